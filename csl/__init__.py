@@ -1,0 +1,41 @@
+"""Least-cost decisions: which test to take next, when to stop, and whom to contact."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command starts without scikit-learn.
+_MODULE_OF = {
+    "Node": "csl.policy",
+    "Policy": "csl.policy",
+    "PriceList": "csl.costs",
+    "Problem": "csl.problem",
+    "Result": "csl.result",
+    "Step": "csl.policy",
+    "solve": "csl.solver",
+}
+_SUBMODULES = ("datasets", "exceptions", "metrics", "plots", "reference")
+
+__all__ = sorted(_MODULE_OF)
+
+if TYPE_CHECKING:
+    from csl.costs import PriceList as PriceList
+    from csl.policy import Node as Node
+    from csl.policy import Policy as Policy
+    from csl.policy import Step as Step
+    from csl.problem import Problem as Problem
+    from csl.result import Result as Result
+    from csl.solver import solve as solve
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"csl.{name}")
+    if name in _MODULE_OF:
+        return getattr(import_module(_MODULE_OF[name]), name)
+    raise AttributeError(f"module 'csl' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_SUBMODULES, "__version__"])

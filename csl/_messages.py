@@ -1,0 +1,23 @@
+"""How error messages and warnings show the user's own names."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def quoted(name: object) -> str:
+    """Text in double quotes, anything else as it prints."""
+    return f'"{name}"' if isinstance(name, str) else str(name)
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, and how many more there are."""
+    names = list(names)
+    shown = ", ".join(quoted(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def did_you_mean(name: object, known: Iterable[object]) -> str:
+    """A sentence to append that offers the closest known name, or nothing if none is close."""
+    by_spelling = {str(candidate).lower(): candidate for candidate in known}
+    closest = get_close_matches(str(name).lower(), by_spelling, n=1)
+    return f" Did you mean {quoted(by_spelling[closest[0]])}?" if closest else ""

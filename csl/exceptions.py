@@ -1,0 +1,46 @@
+"""The errors and warnings of the package."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from csl.result import Result
+
+__all__ = [
+    "CslError",
+    "CslWarning",
+    "EngineUnavailableError",
+    "InputError",
+    "ModelFileError",
+    "SearchInterrupted",
+]
+
+
+class CslError(Exception):
+    """The base of every error that the package raises on purpose."""
+
+
+class InputError(CslError, ValueError):
+    """Data, costs or arguments cannot be used. The message names the cause and the place."""
+
+
+class ModelFileError(InputError):
+    """A saved model is damaged, or comes from a newer release."""
+
+
+class EngineUnavailableError(CslError, RuntimeError):
+    """The compiled engine was asked for, and this installation has none."""
+
+
+class SearchInterrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a search. ``result`` holds the best policy so far."""
+
+    def __init__(self, result: "Result") -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return f"search interrupted; .result holds a policy that costs {self.result.value:g} per case"
+
+
+class CslWarning(UserWarning):
+    """The work goes on, but probably not as the user meant."""

@@ -1,0 +1,40 @@
+"""What a search returns."""
+
+from dataclasses import dataclass
+
+from csl.policy import Policy
+
+__all__ = ["Result"]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A policy, and what the search proved about it. Costs are means per case on the problem's rows."""
+
+    #: The best policy found.
+    policy: Policy
+    #: What following the policy costs: tests and mistakes.
+    value: float
+    #: ``value`` plus the split penalties. This is what the search minimises.
+    objective: float
+    #: No policy within ``max_depth`` and ``min_support`` has a lower objective.
+    lower_bound: float
+    #: Whether the objective is proved to be the least.
+    optimal: bool
+    #: ``"finished"``, ``"interrupted"``, or the limit that ended the search: ``"time_limit"``,
+    #: ``"max_nodes"``, ``"max_memory"``, ``"max_work"`` or ``"path_too_long"``.
+    stop_reason: str
+    #: The states that the search met.
+    or_nodes: int
+    #: The questions that it considered at those states.
+    and_nodes: int
+    #: The questions whose outcomes it explored.
+    expansions: int
+    #: The work done, in the units of ``max_work``.
+    work: int = 0
+    #: The most bytes that the search held at once. The reference engine estimates them.
+    memory: int = 0
+    #: The method that ran.
+    method: str = ""
+    #: The engine that ran.
+    engine: str = ""
