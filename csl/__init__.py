@@ -13,6 +13,8 @@ _MODULE_OF = {
     "Problem": "csl.problem",
     "Result": "csl.result",
     "Step": "csl.policy",
+    "load": "csl.storage.envelope",
+    "save": "csl.storage.envelope",
     "solve": "csl.solver",
 }
 _SUBMODULES = ("datasets", "exceptions", "metrics", "plots", "reference")
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from csl.problem import Problem as Problem
     from csl.result import Result as Result
     from csl.solver import solve as solve
+    from csl.storage.envelope import load as load
+    from csl.storage.envelope import save as save
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,1 @@
+"""Models as versioned JSON. This package is private: use :func:`csl.save` and :func:`csl.load`."""

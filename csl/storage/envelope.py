@@ -1,0 +1,134 @@
+"""The file around a saved model: its format, its version and the kind of model inside."""
+
+import json
+import os
+from importlib import import_module
+from typing import Any
+
+import csl
+from csl._atomic import write_text
+from csl._messages import quoted
+from csl.exceptions import InputError, ModelFileError
+from csl.storage.fields import Field
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 64 * 2**20
+
+# The module with `encode` and `decode` for each kind. A file can name nothing else to import.
+_CODECS = {
+    "Policy": "csl.storage.policy",
+    "DiagnosticClassifier": "csl.storage.diagnosis",
+    "CampaignModel": "csl.storage.campaign",
+}
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a policy or a fitted model as versioned JSON.
+
+    The file is written whole or not at all.
+
+    Parameters
+    ----------
+    model : Policy, DiagnosticClassifier or CampaignModel
+        A diagnostic model is saved without its teacher. A campaign model must have its default estimators.
+    path : str or path
+        The file to write or replace.
+
+    Raises
+    ------
+    InputError
+        If the model is of another kind or is not fitted. Use :mod:`pickle` for other kinds.
+    """
+    kind = type(model).__name__
+    if kind not in _CODECS or type(model) is not getattr(csl, kind):
+        raise InputError(f"csl.save takes one of {', '.join(_CODECS)}, and not a {kind}. Use pickle for it.")
+    if kind != "Policy" and not hasattr(model, "n_features_in_"):
+        raise InputError(f"This {kind} is not fitted, so there is nothing to save. Call fit first.")
+    envelope = {"format": "csl", "version": FORMAT_VERSION, "kind": kind, "written_by": csl.__version__}
+    text = _layout(envelope | {"model": import_module(_CODECS[kind]).encode(model)}) + "\n"
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(f"The model is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. Use pickle.")
+    write_text(path, text)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a file written by :func:`save`. Every value is checked, and no code in the file can run.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to read.
+
+    Returns
+    -------
+    Policy, DiagnosticClassifier or CampaignModel
+        What was saved.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged, is not a model, or needs a newer release.
+    """
+    try:
+        envelope = Field(_parse(_read(path)))
+        return import_module(_CODECS[_kind_in(envelope)]).decode(envelope["model"])
+    except InputError as error:
+        raise ModelFileError(f"{os.fspath(path)}: {error}") from None
+
+
+def _layout(value: Any, depth: int = 0) -> str:
+    """JSON with a line for each member and each record, so that two models can be compared with diff."""
+    inner, outer = "\n" + " " * (depth + 1), "\n" + " " * depth
+    if isinstance(value, dict) and value:
+        members = (f"{json.dumps(key)}: {_layout(member, depth + 1)}" for key, member in value.items())
+        return "{" + inner + f",{inner}".join(members) + outer + "}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return (
+            "[" + inner + f",{inner}".join(json.dumps(each, allow_nan=False) for each in value) + outer + "]"
+        )
+    return json.dumps(value, allow_nan=False)
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
+    with open(os.fspath(path), "rb") as stream:
+        content = stream.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise ModelFileError(f"The file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB for a model.")
+    if content.startswith(b"\x80"):
+        raise ModelFileError("The file looks like a pickle. csl.load reads only the JSON of csl.save.")
+    return content
+
+
+def _parse(content: bytes) -> Any:
+    try:
+        return json.loads(content.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+    except ModelFileError:
+        raise
+    except RecursionError:
+        raise ModelFileError("The file is nested too deeply to be a saved model.") from None
+    except ValueError as error:
+        raise ModelFileError(f"The file is cut short, damaged, or not a saved model: {error}.") from None
+
+
+def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Python would keep the last of two equal keys, where a reader of the file may see the first."""
+    found: dict[str, Any] = {}
+    for key, value in members:
+        if key in found:
+            raise ModelFileError(f"The file has the key {quoted(key[:60])} twice in one object.")
+        found[key] = value
+    return found
+
+
+def _kind_in(envelope: Field) -> str:
+    if not isinstance(envelope.value, dict) or envelope.value.get("format") != "csl":
+        envelope.refuse("is not a model saved by csl")
+    version = envelope["version"].integer(least=1)
+    if version > FORMAT_VERSION:
+        writer = envelope.value.get("written_by")
+        release = f"csl {writer[:40]} or later" if isinstance(writer, str) else "a newer csl"
+        envelope.refuse(
+            f"is in format version {version}, and csl {csl.__version__} reads up to version "
+            f"{FORMAT_VERSION}. It needs {release}"
+        )
+    return envelope["kind"].choice(_CODECS)
