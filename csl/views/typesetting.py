@@ -1,0 +1,52 @@
+"""Measuring and wrapping text without a font file."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
+
+# The three fonts share their widths. These are in ems, rounded up.
+_CHARACTERS_BY_WIDTH = {
+    0.28: " !',./:;I[\\]fijlt|",
+    0.39: '"()*-`r{}',
+    0.56: "#$0123456789?JL^_abcdeghknopqsuvxyz",
+    0.62: "+<=>FTZ~≤",
+    0.73: "&ABCDEHKNPRSUVXYw",
+    0.84: "GMOQm",
+    1.02: "%@W…",
+}
+_WIDTH = {character: width for width, each in _CHARACTERS_BY_WIDTH.items() for character in each}
+_BOLD_FACTOR = 1.12
+# A line may end after a space or a joining mark.
+_PIECES = re.compile(r"[^ _/-]*[ _/-]|[^ _/-]+")
+
+
+def text_width(text: str, size: float, bold: bool = False) -> float:
+    """About the width of the text in pixels, erring on the wide side."""
+    return sum(map(_character_width, text)) * size * (_BOLD_FACTOR if bold else 1)
+
+
+@lru_cache(maxsize=4096)
+def _character_width(character: str) -> float:
+    if unicodedata.combining(character):
+        return 0.0
+    base = unicodedata.normalize("NFD", character)[0]
+    if base in _WIDTH:
+        return _WIDTH[base]
+    if unicodedata.category(character).startswith("S"):  # Symbols, emoji among them.
+        return 1.3
+    return 0.75 if character.islower() else 1.05
+
+
+def wrap(text: str, width: float, size: float = 12, bold: bool = False, max_lines: int = 6) -> list[str]:
+    """Lines of at most ``width`` pixels. If there are too many, the last one ends in an ellipsis."""
+    lines = [""]
+    for word in _PIECES.findall(text):
+        for piece in [word] if text_width(word, size, bold) <= width else word:
+            if lines[-1] and text_width((lines[-1] + piece).rstrip(), size, bold) > width:
+                if len(lines) == max_lines:
+                    return [line.rstrip() for line in lines[:-1]] + [lines[-1].rstrip() + "…"]
+                lines.append("")
+            lines[-1] += piece
+    return [line.rstrip() for line in lines if line]

@@ -1,0 +1,52 @@
+"""How users' names, labels and figures are written for people to read."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+# Characters that would steer a terminal, break a line, reverse the text around them, or spoil XML.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(value: object) -> str:
+    """A name, label or answer on one line, with anything unprintable spelt out as an escape."""
+    if isinstance(value, float):
+        return number(value)
+    text = UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+    return text if text.strip() else f'"{text}"'
+
+
+def column_name(column: object) -> str:
+    """A column or a test, which is known by its position if it has no name."""
+    return f"column {column}" if type(column) is int else printable(column)
+
+
+def number(value: float, digits: int = 15) -> str:
+    """A number without trailing zeros, and without an exponent unless it is extreme."""
+    text = f"{value:.{digits}g}"
+    return f"{Decimal(text):f}" if 1e-9 <= abs(value) < 1e15 else text
+
+
+def money(amount: float) -> str:
+    """Two decimals, or more where a small amount would otherwise look like nothing."""
+    if 0 < abs(amount) < 0.0995:
+        return number(amount, digits=2)
+    return f"{amount + 0.0:,.2f}"  # Adding zero drops the sign of -0.0.
+
+
+def percent(share: float) -> str:
+    """Whole per cents that never round to "none" or "all"."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 - 1e-12 else f"{share:.0%}"
+
+
+def terminal_width(text: str) -> int:
+    """The cells that a terminal gives to the text: none for an accent, two for an ideograph."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        2 if unicodedata.east_asian_width(character) in "WF" else 1
+        for character in text
+        if unicodedata.category(character) not in ("Mn", "Me", "Cf")
+    )
