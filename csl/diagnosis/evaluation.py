@@ -1,0 +1,217 @@
+"""What following a policy costs on cases whose classes are known."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from statistics import NormalDist
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._messages import listing
+from csl.costs import CostMatrix, PriceList
+from csl.diagnosis.outcomes import Outcomes
+from csl.diagnosis.weights import effective_cases
+from csl.exceptions import InputError
+from csl.policy import Policy
+
+SOURCES = {"training": "Training cost", "cross-validated": "Cross-validated cost", "given": "Cost"}
+_STANDARD_ERRORS_IN_INTERVAL = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The mean cost per case of a way to diagnose, and where that money goes."""
+
+    #: Which cases were priced: ``"training"``, ``"cross-validated"``, or ``"given"`` by the caller.
+    source: str
+    #: The total weight of the cases, which is their number if they have no weights.
+    cases: float
+    #: Tests and mistakes together.
+    cost: float
+    #: The part of ``cost`` spent on tests.
+    test_cost: float
+    #: The part of ``cost`` lost to mistakes.
+    error_cost: float
+    #: A 95% interval of ``cost``, from the spread among cases. None for a training cost or a single case.
+    interval: tuple[float, float] | None
+    #: ``test_cost`` by test.
+    by_test: dict[Any, float]
+    #: The share of the cases that take each test.
+    taken: dict[Any, float]
+    #: ``error_cost`` by ``(true, decision)``, for the pairs that have a cost.
+    by_mistake: dict[tuple[Any, Any], float]
+    #: The rows of ``confusion``.
+    classes: tuple[Any, ...]
+    #: The columns of ``confusion``.
+    decisions: tuple[Any, ...]
+    #: The weight of the cases of each class that got each decision.
+    confusion: tuple[tuple[float, ...], ...]
+    #: The number of folds, or 0 if the cost is not cross-validated.
+    folds: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures for :func:`json.dumps`. ``by_test`` and ``by_mistake`` become lists of records."""
+        figures = asdict(self)
+        taken = figures.pop("taken")
+        return figures | {
+            "by_test": [
+                {"test": test, "cost": cost, "taken": taken[test]} for test, cost in self.by_test.items()
+            ],
+            "by_mistake": [
+                {"true": true, "decision": decision, "cost": cost}
+                for (true, decision), cost in self.by_mistake.items()
+            ],
+        }
+
+    def __str__(self) -> str:
+        interval = " (95% interval {} to {})".format(*map(_money, self.interval)) if self.interval else ""
+        return (
+            f"{SOURCES[self.source]}: {_money(self.cost)} per case{interval}, of which "
+            f"{_money(self.test_cost)} for tests and {_money(self.error_cost)} for mistakes"
+        )
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """The two ways to do without a policy, cross-validated on the folds of the policy's own estimate."""
+
+    #: Take no test, and give every case the one cheapest decision.
+    nothing: Evaluation
+    #: Take every test, and decide from the teacher's probabilities.
+    everything: Evaluation
+
+
+def evaluate(
+    policy: Policy, X: Any, y: Any, error_costs: Any, sample_weight: Any = None, *, costs: Any = None
+) -> Evaluation:
+    """Price a policy on cases whose classes are known.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy, with its price list.
+    X : array or data frame
+        The cases.
+    y : array
+        Their true classes.
+    error_costs : mapping or matrix
+        The cost of each ``(true, decision)``. None makes every error cost 1.
+    sample_weight : array, optional
+        The weight of each case.
+    costs : array, optional
+        ``[row, true, decision]``, for errors whose cost differs from case to case.
+
+    Returns
+    -------
+    Evaluation
+    """
+    errors = CostMatrix.parse(error_costs, y, policy.classes or None)
+    if unpriced := [decision for decision in policy.decisions if decision not in errors.decisions]:
+        raise InputError(f"The policy can decide {listing(unpriced)}, which error_costs does not cover.")
+    leaves = policy.apply(X)
+    outcomes = Outcomes.read(errors, y, len(leaves), sample_weight, costs)
+    return summarize([Ledger.of_policy(policy, leaves, outcomes)], "given")
+
+
+class Route(NamedTuple):
+    """One way through a policy: the price paid for each test, and the index of the decision."""
+
+    paid: dict[Any, float]
+    decision: int
+
+
+class Ledger(NamedTuple):
+    """Which route each of some cases took."""
+
+    prices: PriceList
+    routes: Sequence[Route]
+    route_of_row: NDArray[Any]
+    outcomes: Outcomes
+
+    @classmethod
+    def of_policy(cls, policy: Policy, leaves: NDArray[Any], outcomes: Outcomes) -> Self:
+        """The routes are the policy's nodes, of which rows end only in the leaves."""
+        index = {decision: position for position, decision in enumerate(outcomes.errors.decisions)}
+        routes = [
+            Route(bill(policy.prices, tests), 0 if node.children else index[node.decision])
+            for node, (tests, _) in zip(policy.nodes, policy._paid, strict=True)
+        ]
+        return cls(policy.prices, routes, leaves, outcomes)
+
+    def decisions(self) -> NDArray[np.intp]:
+        return np.array([route.decision for route in self.routes])[self.route_of_row]
+
+    def test_costs(self) -> NDArray[np.float64]:
+        return np.array([sum(route.paid.values(), 0.0) for route in self.routes])[self.route_of_row]
+
+
+def bill(prices: PriceList, tests: Sequence[Any]) -> dict[Any, float]:
+    """The price of each test when they are taken in this order."""
+    return {test: prices.price(test, tests[:position]) for position, test in enumerate(tests)}
+
+
+def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
+    """Pool the cases of one ledger, or of one for each fold."""
+    errors = ledgers[0].outcomes.errors
+    cases = float(sum(ledger.outcomes.weights.sum() for ledger in ledgers))
+    by_test, taken = _spending(ledgers, cases)
+    confusion, lost, row_costs = np.zeros(errors.matrix.shape), np.zeros(errors.matrix.shape), []
+    for ledger in ledgers:
+        decisions, weights = ledger.decisions(), ledger.outcomes.weights
+        cells, losses = (
+            ledger.outcomes.labels * confusion.shape[1] + decisions,
+            ledger.outcomes.loss_of(decisions),
+        )
+        confusion += np.bincount(cells, weights, confusion.size).reshape(confusion.shape)
+        lost += np.bincount(cells, weights / cases * losses, lost.size).reshape(lost.shape)
+        row_costs.append(losses + ledger.test_costs())
+
+    test_cost, error_cost = sum(by_test.values(), 0.0), float(lost.sum())
+    cost = test_cost + error_cost
+    weights = np.concatenate([ledger.outcomes.weights for ledger in ledgers])
+    return Evaluation(
+        source=source,
+        cases=cases,
+        cost=cost,
+        test_cost=test_cost,
+        error_cost=error_cost,
+        interval=None if source == "training" else _interval(np.concatenate(row_costs), weights, cost),
+        by_test=by_test,
+        taken=taken,
+        by_mistake={
+            (errors.classes[true], errors.decisions[decision]): float(lost[true, decision])
+            for true, decision in np.argwhere((errors.matrix != 0) | (lost != 0))
+        },
+        classes=errors.classes,
+        decisions=errors.decisions,
+        confusion=tuple(map(tuple, confusion.tolist())),
+        folds=len(ledgers) if source == "cross-validated" else 0,
+    )
+
+
+def _spending(ledgers: Sequence[Ledger], cases: float) -> tuple[dict[Any, float], dict[Any, float]]:
+    """For each test, its cost per case and the share of the cases that take it."""
+    by_test, taken = (dict.fromkeys(ledgers[0].prices.costs, 0.0) for _ in range(2))
+    for ledger in ledgers:
+        shares = np.bincount(ledger.route_of_row, ledger.outcomes.weights, len(ledger.routes)) / cases
+        for route, share in zip(ledger.routes, shares.tolist(), strict=True):
+            for test, price in route.paid.items():
+                by_test[test] += share * price
+                taken[test] = min(1.0, taken[test] + share)
+    return by_test, taken
+
+
+def _interval(
+    costs: NDArray[np.float64], weights: NDArray[np.float64], mean: float
+) -> tuple[float, float] | None:
+    n_cases = effective_cases(weights)
+    if n_cases < 2:
+        return None
+    variance = np.average((costs - mean) ** 2, weights=weights / weights.max())
+    margin = _STANDARD_ERRORS_IN_INTERVAL * float(np.sqrt(variance / (n_cases - 1)))
+    return mean - margin, mean + margin
+
+
+def _money(amount: float) -> str:
+    return f"{amount:,.2f}" if abs(amount) >= 0.1 or amount == 0 else f"{amount:.2g}"
