@@ -39,7 +39,7 @@ class Box(NamedTuple):
 
     @property
     def heading(self) -> str:
-        return f"{self.verb.capitalize()} {self.subject}"
+        return f"{self.verb.capitalize()}: {self.subject}"
 
     @property
     def figures(self) -> str:

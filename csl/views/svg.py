@@ -8,7 +8,6 @@ from csl.views import layout
 from csl.views.boxes import Box, describe, footnotes
 from csl.views.palette import INK, LINE, MUTED, Colours, colours_of
 from csl.views.typesetting import FONT, text_width, wrap
-from csl.views.wording import money, percent
 
 # All in pixels.
 _MARGIN = 12
@@ -18,7 +17,7 @@ _WIDEST_TEXT = 170
 _SIBLING_GAP = 12
 _LEVEL_GAP = 34
 _SMALL = 11.5
-_PAGE_WIDTH = 900  # A chart grows downwards if it fits in this, and otherwise in the narrower direction.
+_PAGE = (1000, 1400)  # A chart grows downwards, unless it must shrink less to fit this if it grows sideways.
 
 
 class _Line(NamedTuple):
@@ -36,8 +35,9 @@ class _Card(NamedTuple):
 
 
 class _Placement(NamedTuple):
-    """The top left corner of each card, and the size of them all."""
+    """The cards, the top left corner of each, and the size of them all."""
 
+    cards: list[_Card]
     corners: list[tuple[float, float]]
     width: float
     height: float
@@ -60,10 +60,10 @@ def render(policy: Policy) -> str:
 def draw(policy: Policy) -> Picture:
     """The picture. The card of node ``i``, and the arrow to it, have the attribute ``data-node="i"``."""
     boxes = describe(policy)
-    cards = [_card(box) for box in boxes]
-    placement = _place(policy, boxes, cards, downwards=True)
-    if placement.width > _PAGE_WIDTH:
-        placement = min(placement, _place(policy, boxes, cards, downwards=False), key=lambda it: it.width)
+    placement = min(
+        (_place(policy, boxes, downwards) for downwards in (True, False)),
+        key=lambda it: max(1, it.width / _PAGE[0], it.height / _PAGE[1]),
+    )
 
     notes = [_Line(note, _SMALL, MUTED) for note in footnotes(boxes)]
     width = round(max([placement.width, *(text_width(note.text, _SMALL) for note in notes)]) + 2 * _MARGIN)
@@ -74,9 +74,9 @@ def draw(policy: Policy) -> Picture:
         f'viewBox="{-_MARGIN} {-_MARGIN} {width} {height}" font-family="{FONT}" role="img" '
         f'aria-label="A flow chart of tests and decisions">',
         f'<rect x="{-_MARGIN}" y="{-_MARGIN}" width="{width}" height="{height}" rx="8" fill="#fff"/>',
-        *(_arrow(index, box, cards, placement) for index, box in enumerate(boxes) if index),
+        *(_arrow(index, box, placement) for index, box in enumerate(boxes) if index),
         *(
-            _draw_card(index, boxes[index], cards[index], placement.corners[index], colours_of(node, policy))
+            _draw_card(index, boxes[index], placement, colours_of(node, policy))
             for index, node in enumerate(policy.nodes)
         ),
         *_draw_lines(notes, 0, placement.height + _LEADING),
@@ -85,17 +85,15 @@ def draw(policy: Policy) -> Picture:
     return Picture("\n".join(parts), width, height)
 
 
-def _card(box: Box) -> _Card:
+def _card(box: Box, downwards: bool) -> _Card:
+    """Room is scarce across a level, so a card is narrow in a chart that grows downwards, and else low."""
+
     def lines(text: str, size: float, colour: str, bold: bool = False) -> list[_Line]:
         return [_Line(line, size, colour, bold) for line in wrap(text, _WIDEST_TEXT, size, bold)]
 
     header = lines(box.branch, 12.5, "#fff", bold=True)
-    body = [
-        *lines(box.heading, 13.5, INK, bold=True),
-        *lines(box.note, _SMALL, INK),
-        _Line(f"{percent(box.share)} of cases", _SMALL, MUTED),
-        _Line(f"{money(box.cost_so_far)} so far", _SMALL, MUTED),
-    ]
+    body = lines(box.heading, 13.5, INK, bold=True) + lines(box.note, _SMALL, INK)
+    body += [_Line(text, _SMALL, MUTED) for text in (box.figures.split(", ") if downwards else [box.figures])]
     width = max(text_width(line.text, line.size, line.bold) for line in header + body) + 2 * _PADDING
     return _Card(header, body, width, _height(header) + _height(body) + _LEADING)
 
@@ -104,7 +102,8 @@ def _height(lines: list[_Line]) -> float:
     return sum(line.size + _LEADING for line in lines) + _LEADING if lines else 0
 
 
-def _place(policy: Policy, boxes: list[Box], cards: list[_Card], downwards: bool) -> _Placement:
+def _place(policy: Policy, boxes: list[Box], downwards: bool) -> _Placement:
+    cards = [_card(box, downwards) for box in boxes]
     widths, heights = [card.width for card in cards], [card.height for card in cards]
     breadths, thicknesses = (widths, heights) if downwards else (heights, widths)
     centres = layout.centres([node.children for node in policy.nodes], breadths, _SIBLING_GAP)
@@ -115,7 +114,7 @@ def _place(policy: Policy, boxes: list[Box], cards: list[_Card], downwards: bool
     ]
     width = max(x + width for (x, _), width in zip(corners, widths, strict=True))
     height = max(y + height for (_, y), height in zip(corners, heights, strict=True))
-    return _Placement(corners, width, height, downwards)
+    return _Placement(cards, corners, width, height, downwards)
 
 
 def _oriented(across: float, along: float, downwards: bool) -> tuple[float, float]:
@@ -123,12 +122,13 @@ def _oriented(across: float, along: float, downwards: bool) -> tuple[float, floa
     return (across, along) if downwards else (along, across)
 
 
-def _arrow(index: int, box: Box, cards: list[_Card], placement: _Placement) -> str:
+def _arrow(index: int, box: Box, placement: _Placement) -> str:
     """An elbow from the parent, which turns in the empty band before the card. Busy ones are thick."""
 
     def extent(node: int) -> tuple[float, float, float]:
         across, start = _oriented(*placement.corners[node], placement.downwards)
-        breadth, thickness = _oriented(cards[node].width, cards[node].height, placement.downwards)
+        card = placement.cards[node]
+        breadth, thickness = _oriented(card.width, card.height, placement.downwards)
         return across + breadth / 2, start, start + thickness
 
     def points(*pairs: tuple[float, float]) -> str:
@@ -146,11 +146,12 @@ def _arrow(index: int, box: Box, cards: list[_Card], placement: _Placement) -> s
     )
 
 
-def _draw_card(index: int, box: Box, card: _Card, corner: tuple[float, float], colours: Colours) -> str:
+def _draw_card(index: int, box: Box, placement: _Placement, colours: Colours) -> str:
+    card, (x, y) = placement.cards[index], placement.corners[index]
     band = _height(card.header)
     in_full = "\n".join(filter(None, [box.branch, box.heading, box.note, box.figures]))
     parts = [
-        f'<g class="card" data-node="{index}" transform="translate({corner[0]:.1f} {corner[1]:.1f})" '
+        f'<g class="card" data-node="{index}" transform="translate({x:.1f} {y:.1f})" '
         f'text-anchor="middle"><title>{escape(in_full)}</title>',
         f'<rect width="{card.width:.1f}" height="{card.height:.1f}" rx="6" fill="{colours.pale}" '
         f'stroke="{colours.strong}" stroke-width="1.3"/>',

@@ -1,0 +1,152 @@
+"""The Python and the SQL are run, and must agree with predict on every row."""
+
+import datetime
+import math
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from csl.exceptions import InputError
+from csl.views import python, sql
+from tests.views import policies
+from tests.views.policies import leaf, policy_of, question
+
+
+def compiled(policy):
+    namespace = {}
+    exec(policy.to_python(), namespace)
+    return namespace["decide"]
+
+
+def by_python(policy, cases):
+    return list(map(compiled(policy), cases.to_dict("records")))
+
+
+def by_sql(policy, cases):
+    with closing(sqlite3.connect(":memory:")) as database:
+        cases.to_sql("cases", database, index=False)
+        return [row[-1] for row in database.execute(policy.to_sql())]
+
+
+@pytest.fixture(params=[by_python, by_sql])
+def run(request):
+    return request.param
+
+
+def test_the_clinic_by_hand(run):
+    rows = [
+        ("mild", 200.0, 5.0, "well"),
+        (None, 200.0, 5.0, "well"),
+        ("dull", 200.0, 5.0, "well"),
+        ("sharp", 127.5, 5.0, "well"),
+        ("sharp", None, 5.0, "well"),
+        ("sharp", 128.0, -0.5, "well"),
+        ("sharp", 160.0, None, "refer"),
+        ("sharp", 161.0, 0.0, "ill"),
+    ]
+    cases = pd.DataFrame(rows, columns=["pain", "glucose", "insulin", "expected"])
+    assert run(policies.clinic(), cases) == list(cases["expected"])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_policies_agree_with_predict(run, seed):
+    random = np.random.default_rng(seed)
+    unseen = {"pain": ["new", "NONE"], "vessels": [7, 0.5], "age": [math.inf, -math.inf, 0.1 + 2e-17]}
+    pools = {column: [*seen, None, *unseen.get(column, [])] for column, seen in policies.ANSWERS.items()}
+    cases = pd.DataFrame(
+        {column: [pool[i] for i in random.integers(len(pool), size=400)] for column, pool in pools.items()}
+    )
+    policy = policies.random_policy(40, seed)
+    assert run(policy, cases) == policy.predict(cases).tolist()
+
+
+def test_awkward_text_is_only_text(run):
+    texts = policies.AWKWARD
+    cases = pd.DataFrame([[text if text == own else "other" for text in texts] for own in [*texts, None]])
+    assert run(policies.awkward(), cases.set_axis(texts, axis=1)) == [*texts, "end"]
+
+
+def test_a_deep_policy(run):
+    policy = policies.deep(3000)
+    cases = pd.DataFrame({"x": [None, *np.arange(-3003.5, 3003, 13)]})
+    assert run(policy, cases) == policy.predict(cases).tolist()
+
+
+def test_a_wide_policy(run):
+    cases = pd.DataFrame({"shop": ["shop 2999", "shop 17", "shop 0", "stall", None]})
+    assert run(policies.wide(3000), cases) == [2999, 17, 0, 0, 0]
+
+
+def test_a_policy_without_questions(run):
+    assert run(policy_of(leaf(True)), pd.DataFrame({"x": [1, 2]})) == [True, True]
+
+
+def test_columns_known_by_position(run):
+    policy = policy_of(question(1, leaf(-1), leaf(2.5), threshold=0.0))
+    assert run(policy, pd.DataFrame([[9, -3], [-9, 3]])) == [-1, 2.5]
+
+
+def test_an_infinite_threshold_parts_blanks_from_numbers(run):
+    policy = policy_of(question("x", leaf("number"), leaf("blank"), threshold=math.inf, blank=1))
+    assert run(policy, pd.DataFrame({"x": [1e308, None]})) == ["number", "blank"]
+
+
+def test_a_value_on_a_threshold_goes_to_the_first_child(run):
+    # SQLite misreads the shortest decimal of a few floats by one bit.
+    thresholds = np.sort(np.random.default_rng(0).lognormal(0, 9, 2500)).tolist()
+    tree = leaf(len(thresholds))
+    for place, threshold in reversed(list(enumerate(thresholds))):
+        tree = question("x", leaf(place), tree, threshold=threshold)
+    cases = pd.DataFrame({"x": [*thresholds, *np.nextafter(thresholds, np.inf)]})
+    if run is by_python:
+        cases = cases[::50]
+    assert run(policy_of(tree), cases) == [row % 2500 + row // 2500 for row in cases.index]
+
+
+@pytest.mark.parametrize("blank", [None, math.nan, np.float32("nan"), pd.NA, pd.NaT])
+def test_python_knows_every_blank(blank):
+    policy = policy_of(question("x", leaf("low"), leaf("high"), leaf("blank"), threshold=1.0, blank=2))
+    assert compiled(policy)({"x": blank}) == "blank"
+
+
+def test_python_compares_single_precision_as_predict_does():
+    policy = policy_of(question("x", leaf("low"), leaf("high"), threshold=0.1))
+    assert compiled(policy)({"x": np.float32(0.1)}) == "high"  # It is 0.10000000149.
+
+
+def test_python_reads_only_the_columns_on_the_path_and_each_once():
+    read = []
+
+    class Laboratory(dict):
+        def __missing__(self, column):
+            read.append(column)
+            return {"pain": self["complaint"], "glucose": 170, "insulin": 3}[column]
+
+    decide = compiled(policies.clinic())
+    assert (decide(Laboratory(complaint="none")), read) == ("well", ["pain"])
+    read.clear()
+    assert (decide(Laboratory(complaint="sharp")), read) == ("ill", ["pain", "glucose", "insulin"])
+
+
+def test_a_missing_column_is_an_error_and_not_a_blank():
+    cases = pd.DataFrame({"pain": ["sharp"], "insulin": [1.0]})
+    with pytest.raises(KeyError, match="glucose"):
+        by_python(policies.clinic(), cases)
+    with pytest.raises(sqlite3.OperationalError, match="glucose"):
+        by_sql(policies.clinic(), cases)
+
+
+def test_the_function_and_the_table_can_be_named():
+    assert python.render(policies.clinic(), name="triage").startswith("def triage(case):")
+    assert sql.render(policies.clinic(), table='my "cases"').endswith('FROM "my ""cases""" AS c\n')
+    with pytest.raises(InputError, match="cannot be the name"):
+        python.render(policies.clinic(), name="lambda")
+
+
+@pytest.mark.parametrize("view", [python, sql])
+def test_a_value_without_a_literal_is_refused(view):
+    with pytest.raises(InputError, match="date 2020-01-02, which cannot be written"):
+        view.render(policy_of(leaf(datetime.date(2020, 1, 2))))
