@@ -15,6 +15,7 @@ _MODULE_OF = {
     "Step": "csl.policy",
     "load": "csl.storage.envelope",
     "save": "csl.storage.envelope",
+    "read_prices": "csl.files.prices",
     "solve": "csl.solver",
 }
 _SUBMODULES = ("datasets", "exceptions", "metrics", "plots", "reference")
@@ -23,6 +24,7 @@ __all__ = sorted(_MODULE_OF)
 
 if TYPE_CHECKING:
     from csl.costs import PriceList as PriceList
+    from csl.files.prices import read_prices as read_prices
     from csl.policy import Node as Node
     from csl.policy import Policy as Policy
     from csl.policy import Step as Step

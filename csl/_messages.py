@@ -5,8 +5,15 @@ from difflib import get_close_matches
 
 
 def quoted(name: object) -> str:
-    """Text in double quotes, anything else as it prints."""
-    return f'"{name}"' if isinstance(name, str) else str(name)
+    """Text in double quotes, cut short if it is very long, and anything else as it prints."""
+    if not isinstance(name, str):
+        return str(name)
+    return f'"{name}"' if len(name) <= 120 else f'"{name[:117]}..."'
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: "1 row", "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -1,0 +1,46 @@
+"""What price lists and error tables share: a small file, with known headings, of costs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+from csl._messages import quoted
+from csl.exceptions import InputError
+from csl.files.limits import MAX_COST_TABLE_BYTES
+from csl.files.options import ReadOptions
+from csl.files.table import Table, read_table
+
+#: Each column's proper name, and the other names that people give it.
+Headings = Mapping[str, Sequence[str]]
+
+
+def read_cost_table(
+    source: str | os.PathLike[str],
+    options: ReadOptions,
+    headings: Headings,
+    also_expected: Sequence[str] = (),
+) -> tuple[Table, dict[str, int]]:
+    """The table, and the position of each of the headings that it has."""
+    expected = [*headings, *chain.from_iterable(headings.values()), *also_expected]
+    table = read_table(source, options, expected, MAX_COST_TABLE_BYTES)
+    positions = {}
+    for heading, others in headings.items():
+        found = [at for at in map(table.find, (heading, *others)) if at is not None]
+        if found:
+            positions[heading] = found[0]
+    return table, positions
+
+
+def refuse_repeat(table: Table, first_row: int, row: int, what: str) -> None:
+    """Refuse an entry at ``row`` that was first seen at an earlier one."""
+    if first_row != row:
+        raise InputError(f"{table.place(row)}: {what} is already given on {table.line(first_row)}.")
+
+
+def require_headings(
+    table: Table, positions: Mapping[str, int], required: Sequence[str], layout: str
+) -> None:
+    """``layout`` says what such a table looks like."""
+    for heading in required:
+        if heading not in positions:
+            raise InputError(f"{table.place()}: there is no column {quoted(heading)}. {layout}")

@@ -1,0 +1,27 @@
+"""The largest tables that are read. docs/reference/files.md lists them."""
+
+from csl.exceptions import InputError
+
+MAX_COLUMNS = 16_384
+MAX_LINE_CHARACTERS = 16_000_000
+MAX_EMPTY_ROWS = 2_000_000
+
+# A table that is held in memory, after any unpacking. A streamed one may be any size.
+MAX_TABLE_BYTES = 2_000_000_000
+MAX_COST_TABLE_BYTES = 16_000_000
+
+# The header must be among this many first rows.
+HEAD_ROWS = 200
+
+# The classes of an error table that is written for the user to fill in.
+MAX_CLASSES = 100
+
+MAX_SHEET_ROWS = 1_048_576
+MAX_SHEET_CELL_CHARACTERS = 32_767
+
+
+def refuse_if_larger(name: str, size: int, max_bytes: int | None) -> None:
+    if max_bytes is not None and size > max_bytes:
+        raise InputError(
+            f"{name} holds more than {max_bytes // 10**6:,} MB, the limit for a table of its kind."
+        )

@@ -1,0 +1,33 @@
+"""What a user can say to settle an ambiguous file."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from csl._messages import quoted
+from csl.exceptions import InputError
+
+DecimalMark = Literal["point", "comma"]
+
+_SEPARATOR_NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+
+
+@dataclass(kw_only=True)
+class ReadOptions:
+    """How to read a table. Whatever is left unset is worked out from the file."""
+
+    sheet: str | None = None
+    header_row: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: DecimalMark | None = None
+    blanks: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            self.separator = _SEPARATOR_NAMED.get(self.separator, self.separator)
+            if len(self.separator) != 1 or self.separator in '"\r\n\0':
+                raise InputError(f'The separator is {quoted(self.separator)}. Give one character, or "tab".')
+
+    def for_other_files(self) -> "ReadOptions":
+        """The habits of the user's computer, without what describes the layout of one file."""
+        return ReadOptions(encoding=self.encoding, decimal=self.decimal)

@@ -1,0 +1,191 @@
+"""Read a price list."""
+
+import math
+import os
+import re
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from csl._arguments import one_of
+from csl._messages import did_you_mean, listing, quoted
+from csl.costs import PriceList
+from csl.exceptions import InputError
+from csl.files.answers import read_answers
+from csl.files.cost_table import read_cost_table, refuse_repeat, require_headings
+from csl.files.numbers import read_numbers
+from csl.files.options import DecimalMark, ReadOptions
+from csl.files.table import Table
+from csl.files.words import answer_key, name_key, tidy
+
+__all__ = ["read_prices"]
+
+PRICE_HEADINGS = {
+    "test": ("test name", "name"),
+    "cost": ("price", "full cost", "full price"),
+    "discounted_cost": ("discounted price", "discounted"),
+    "panel": ("group",),
+    "columns": (),
+}
+_LAYOUT = "A price list has the columns test and cost, and optionally discounted_cost, panel and columns."
+
+
+class _Entry(NamedTuple):
+    """One row of a price list. A blank price is NaN."""
+
+    place: str
+    test: str
+    cost: float
+    discounted: float
+    panel: str | None
+    columns: tuple[str, ...]
+
+
+def read_prices(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+) -> PriceList:
+    """Read a price list from a CSV, TSV, gzip, .xlsx or Parquet file.
+
+    The keywords are needed only for an ambiguous file, and the error then names the one to pass, as the
+    command spells it: ``--decimal comma`` is ``decimal="comma"``.
+
+    Parameters
+    ----------
+    path : str or path
+        A table with the columns ``test`` and ``cost``, and optionally ``discounted_cost``, ``panel`` and
+        ``columns``, which lists the columns that a test answers, separated by semicolons.
+    sheet : str, optional
+        The sheet of a workbook.
+    header_row : int, optional
+        The row that holds the column names, counted from 1.
+    separator : str, optional
+        The character between cells.
+    encoding : str, optional
+        The encoding of a text file.
+    decimal : {"point", "comma"}, optional
+        The decimal mark of numbers such as ``1.234``, which could be read in two ways.
+
+    Returns
+    -------
+    PriceList
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "prices.csv")
+    ...     _ = path.write_text("Test;Cost\\nglucose;$17,61\\nage;$1,00\\n")
+    ...     read_prices(path)
+    PriceList({'glucose': 17.61, 'age': 1.0})
+    """
+    if decimal is not None:
+        one_of(decimal, ("point", "comma"), "decimal")
+    options = ReadOptions(
+        sheet=sheet, header_row=header_row, separator=separator, encoding=encoding, decimal=decimal
+    )
+    return _price_list(list(_entries(path, options)))
+
+
+def read_prices_for(
+    cases: Table, target: int, ignored: Collection[int], source: str, options: ReadOptions
+) -> tuple[PriceList, list[int]]:
+    """The price list in the spelling of ``cases``, and the positions of the columns that it prices."""
+    entries = []
+    test_of: dict[int, str] = {}
+    for entry in _entries(source, options):
+        named = dict.fromkeys(_column_named(name, entry, cases) for name in _names(entry, cases))
+        answered = [column for column in named if column not in ignored]
+        if target in answered:
+            raise InputError(f"{entry.place}: {quoted(cases.names[target])} is the target. Remove its price.")
+        for column in answered:
+            if column in test_of:
+                raise InputError(
+                    f"{entry.place}: the column {quoted(cases.names[column])} already has a price, "
+                    f"under {quoted(test_of[column])}."
+                )
+            test_of[column] = entry.test
+        names = tuple(cases.names[column] for column in answered)
+        if names:
+            entries.append(entry._replace(columns=names) if entry.columns else entry._replace(test=names[0]))
+    if not entries:
+        raise InputError(f"Every test in {source} is left out by --ignore.")
+    return _price_list(entries), sorted(test_of)
+
+
+def _names(entry: _Entry, cases: Table) -> tuple[str, ...]:
+    """The columns that a test answers. Spaces may separate them, where no column has the whole name."""
+    if len(entry.columns) == 1 and cases.find(entry.columns[0]) is None:
+        words = tuple(entry.columns[0].split())
+        if all(cases.find(word) is not None for word in words):
+            return words
+    return entry.columns or (entry.test,)
+
+
+def _column_named(name: str, entry: _Entry, cases: Table) -> int:
+    column = cases.find(name)
+    if column is None:
+        advice = did_you_mean(name, cases.names) or f" Its columns are {listing(cases.names, most=20)}."
+        raise InputError(f"{entry.place}: {quoted(name)} is not a column of {cases.name}.{advice}")
+    return column
+
+
+def _entries(source: str | os.PathLike[str], options: ReadOptions) -> Iterator[_Entry]:
+    table, at = read_cost_table(source, options, PRICE_HEADINGS)
+    require_headings(table, at, ("test", "cost"), _LAYOUT)
+    _refuse_misspelt_headings(table, at)
+    costs = read_numbers(table, at["cost"], money=True).tolist()
+    discounted = [math.nan] * len(table)
+    if "discounted_cost" in at:
+        discounted = read_numbers(table, at["discounted_cost"], money=True).tolist()
+    panels = read_answers(table, at["panel"]).tolist() if "panel" in at else [None] * len(table)
+    columns = table.cells(at["columns"]) if "columns" in at else [""] * len(table)
+
+    first_row: dict[str, int] = {}
+    for row, test in enumerate(map(tidy, table.cells(at["test"]))):
+        if not test:
+            raise InputError(f"{table.place(row)}: the test has no name.")
+        refuse_repeat(table, first_row.setdefault(test, row), row, f"the price of {quoted(test)}")
+        panel = None if answer_key(panels[row]) in ("none", "-") else panels[row]
+        separator = ";" if ";" in columns[row] else "[,|\n]"
+        names = tuple(filter(None, map(tidy, re.split(separator, columns[row]))))
+        yield _Entry(table.place(row), test, costs[row], discounted[row], panel, names)
+
+
+def _refuse_misspelt_headings(table: Table, at: dict[str, int]) -> None:
+    """Other columns may hold remarks, but a slip in "discounted_cost" would drop every discount."""
+    missing = {name_key(heading): heading for heading in PRICE_HEADINGS if heading not in at}
+    for column, name in enumerate(table.names):
+        if column not in at.values() and (close := get_close_matches(name_key(name), missing, cutoff=0.8)):
+            raise InputError(
+                f"{table.place()}: {quoted(name)} is not a column of a price list. "
+                f"Did you mean {quoted(missing[close[0]])}?"
+            )
+
+
+def _price_list(entries: list[_Entry]) -> PriceList:
+    for entry in entries:
+        if math.isnan(entry.cost):
+            raise InputError(
+                f"{entry.place}: the price of {quoted(entry.test)} is blank. "
+                "Enter a price, 0 if the test is free, or delete the row to leave the test out."
+            )
+        try:
+            _combine([entry])  # Alone, so that a fault gets its line.
+        except InputError as error:
+            raise InputError(f"{entry.place}: {error}") from None
+    return _combine(entries)
+
+
+def _combine(entries: list[_Entry]) -> PriceList:
+    return PriceList(
+        {entry.test: entry.cost for entry in entries},
+        panels={entry.test: entry.panel for entry in entries},
+        discounted={entry.test: entry.discounted for entry in entries},
+        columns={entry.test: entry.columns for entry in entries if entry.columns},
+    )

@@ -1,0 +1,115 @@
+"""The one reader: any file as named columns of text, whole or a part at a time."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress
+
+from csl._messages import did_you_mean, listing, quoted
+from csl.exceptions import InputError
+from csl.files.layout import find_table
+from csl.files.limits import MAX_TABLE_BYTES
+from csl.files.options import DecimalMark, ReadOptions
+from csl.files.source import open_grid
+from csl.files.words import same_name
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of a file, each cell still the text that it was there."""
+
+    name: str
+    names: list[str]
+    # Each column is one string, its cells joined by NULs: a tenth of the memory of a list.
+    packed: list[str]
+    lines: list[int]
+    header_line: int
+    separator: str | None
+    options: ReadOptions
+    share_read: float | None = None
+    # The decimal mark of each column, once known. All parts of one file share it.
+    marks: dict[int, DecimalMark] = field(default_factory=dict)
+    guessed: set[int] = field(default_factory=set)  # columns whose own cells did not show it
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def cells(self, column: int) -> list[str]:
+        return self.packed[column].split("\0") if self.lines else []
+
+    def line(self, row: int | None = None) -> str:
+        """The line of a row, or of the header, as the user's editor numbers it."""
+        number = self.header_line if row is None else self.lines[row]
+        return f"{'line' if self.separator else 'row'} {number}"
+
+    def place(self, row: int | None = None) -> str:
+        return f"{self.name}, {self.line(row)}"
+
+    def describe(self, column: int, cell: str) -> str:
+        """A cell and the first place where it stands, as the subject of a message."""
+        place = self.place(self.cells(column).index(cell))
+        return f"{place}: {quoted(cell.strip())} in column {quoted(self.names[column])}"
+
+    def only(self, keep: Sequence[bool]) -> "Table":
+        """The rows that are marked true."""
+        packed = ["\0".join(compress(self.cells(column), keep)) for column in range(len(self.names))]
+        return replace(self, packed=packed, lines=list(compress(self.lines, keep)))
+
+    def find(self, name: object) -> int | None:
+        """The position of the column so named, in any letter case, or None."""
+        found = same_name(name, self.names)
+        if len(found) > 1:
+            raise InputError(f"{self.place()}: {len(found)} columns are named {quoted(name)}. Rename one.")
+        return found[0] if found else None
+
+    def require(self, name: object, role: str) -> int:
+        """The position of a column that must be there. `role` says why."""
+        column = self.find(name)
+        if column is None:
+            advice = did_you_mean(name, self.names) or (
+                f" Its header, on {self.line()}, has {listing(self.names, most=20)}."
+            )
+            raise InputError(f"{self.name} has no column {quoted(name)} ({role}).{advice}")
+        return column
+
+
+def stream_table(
+    source: str | os.PathLike[str],
+    options: ReadOptions,
+    expected: Sequence[str] = (),
+    max_bytes: int | None = None,
+) -> Iterator[Table]:
+    """A table in parts of bounded size; one empty part if it has only a header.
+
+    `source` is a path, "book.xlsx#Sheet" or "-". `expected` are names that the
+    header is likely to hold, which help to find the sheet, separator and header.
+    """
+    with open_grid(os.fspath(source), options, expected, max_bytes) as grid:
+        header, blocks = find_table(grid, expected, options.header_row)
+        empty = Table(grid.name, header.names, [], [], header.line, grid.separator, options)
+        for block in blocks:
+            cells = list(chain.from_iterable(block.rows))
+            packed = ["\0".join(cells[at :: header.width]) for at in header.positions]
+            for column, at in enumerate(header.positions):
+                if at in block.stored_numbers:
+                    empty.marks[column] = "point"
+            yield replace(empty, packed=packed, lines=block.lines, share_read=grid.share_read())
+
+
+def read_table(
+    source: str | os.PathLike[str],
+    options: ReadOptions,
+    expected: Sequence[str] = (),
+    max_bytes: int = MAX_TABLE_BYTES,
+) -> Table:
+    """A whole table, which must have at least one row. See `stream_table`."""
+    every_part = list(stream_table(source, options, expected, max_bytes))
+    parts = [part for part in every_part if len(part)]
+    if not parts:
+        raise InputError(f"{every_part[0].name} has a header and no rows.")
+    columns = zip(*(part.packed for part in parts), strict=True)
+    return replace(
+        parts[0],
+        packed=["\0".join(column) for column in columns],
+        lines=[line for part in parts for line in part.lines],
+    )

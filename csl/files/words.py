@@ -1,0 +1,52 @@
+"""Tell when two spellings are the same name, the same answer, or a blank."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+_SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"}
+BLANKS = frozenset(
+    {"", "?", "na", "n/a", "n.a", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n", "(blank)"}
+    | _SPREADSHEET_ERRORS
+)
+# "none" and "-" can be real answers, but never real numbers.
+BLANKS_AMONG_NUMBERS = BLANKS | {"-", "--", "–", "—", "none", "unknown", "missing"}
+
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\u200b\u200e\u200f\u2060\ufeff\xad]")
+_FORMULA_GUARD = re.compile(r"'(?=[=+\-@])")
+_WHOLE_WITH_POINT = re.compile(r"-?\d+[.,]0{1,2}")
+
+
+def tidy(cell: str) -> str:
+    """The cell as a reader sees it: no stray spaces and no invisible characters."""
+    text = " ".join(_INVISIBLE.sub("", cell).split())
+    if _FORMULA_GUARD.match(text):
+        text = text[1:]
+    return unicodedata.normalize("NFC", text)
+
+
+def answer_key(cell: object) -> str:
+    """What all spellings of one answer share: "Male", " male." and "MALE"; "1" and "1.0"."""
+    key = unicodedata.normalize("NFKC", tidy(str(cell))).casefold().removesuffix(".")
+    return re.split("[.,]", key)[0] if _WHOLE_WITH_POINT.fullmatch(key) else key
+
+
+def name_key(name: object) -> str:
+    """What all spellings of one column name share: "Discounted Cost" and "discounted_cost"."""
+    return re.sub(r"(?<=\w)[ _-]+(?=\w)", "", answer_key(name))
+
+
+def same_name(name: object, candidates: Sequence[object]) -> list[int]:
+    """Positions of the candidates that spell `name`; exact spellings hide looser ones."""
+    for key in (str, answer_key, name_key):
+        wanted = key(name)
+        if found := [at for at, other in enumerate(candidates) if key(other) == wanted]:
+            return found
+    return []
+
+
+def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
+    """Map each cell to the most frequent spelling of its answer."""
+    chosen: dict[str, str] = {}
+    return {cell: chosen.setdefault(answer_key(cell), tidy(cell)) for cell, _ in counts.most_common()}
