@@ -90,9 +90,10 @@ def _plain_numbers(table: Table, column: int) -> NDArray[np.float64] | None:
     if not len(table) or not _PLAIN[mark].fullmatch(text):
         return None
     has_mark = _SYMBOL[mark] in text
-    if has_mark and table.marks.get(column) != mark:
-        if column in table.marks or not _TELLING[mark].search(text):
-            return None
+    if has_mark and not (
+        table.marks[column] == mark if column in table.marks else _TELLING[mark].search(text)
+    ):
+        return None
     try:
         cells = text.replace(",", ".").split("\0")
         values = np.array([float(cell) if cell else math.nan for cell in cells])

@@ -13,18 +13,20 @@ _CURRENCY = (
 )
 _NUMERAL = re.compile(
     rf"(?P<sign>[-+])? ?(?P<currency>{_CURRENCY})? ?(?P<inner_sign>[-+(])? ?"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,]|[ '’](?=[0-9]))*)(?P<exponent>[eE][-+]?[0-9]{1,4})?"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,]|[ '\u2019](?=[0-9]))*)(?P<exponent>[eE][-+]?[0-9]{1,4})?"
     r"(?P<last_sign>[-)])?"
     rf" ?(?P<unit>{_CURRENCY}|%|(?:[^\W\d]|°)[^\s\d]{{0,11}}[23]?)?"
 )
 _MULTIPLIERS = {"k", "K", "M", "bn", "thousand", "million", "billion"}
-_DASHES = str.maketrans(dict.fromkeys("−–‒‐", "-"))
+_DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2012\u2010", "-"))
 _LONGEST_NUMERAL = 80
 
 
 def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
     # The second grouping is India's: 12,34,567.
-    groups = rf"[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    groups = (
+        rf"[1-9]\d{{0,2}}(?:[{thousands} '\u2019]\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    )
     return re.compile(rf"(?P<whole>\d*|{groups})(?:[{decimal}](?P<fraction>\d*))?")
 
 

@@ -31,3 +31,7 @@ class ReadOptions:
     def for_other_files(self) -> "ReadOptions":
         """The habits of the user's computer, without what describes the layout of one file."""
         return ReadOptions(encoding=self.encoding, decimal=self.decimal)
+
+    def for_other_cases(self) -> "ReadOptions":
+        """The same, with the words that mean a blank among cases."""
+        return ReadOptions(encoding=self.encoding, decimal=self.decimal, blanks=self.blanks)

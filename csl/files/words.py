@@ -11,7 +11,7 @@ BLANKS = frozenset(
     | _SPREADSHEET_ERRORS
 )
 # "none" and "-" can be real answers, but never real numbers.
-BLANKS_AMONG_NUMBERS = BLANKS | {"-", "--", "–", "—", "none", "unknown", "missing"}
+BLANKS_AMONG_NUMBERS = BLANKS | {"-", "--", "\u2013", "\u2014", "none", "unknown", "missing"}
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\u200b\u200e\u200f\u2060\ufeff\xad]")
 _FORMULA_GUARD = re.compile(r"'(?=[=+\-@])")

@@ -5,14 +5,16 @@ import io
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, count, islice
 from typing import Any
 
 from csl._atomic import replacing
 from csl._messages import quoted
 from csl.exceptions import InputError
 from csl.files.limits import MAX_SHEET_CELL_CHARACTERS, MAX_SHEET_ROWS
+from csl.files.notes import note
 from csl.files.packages import require
+from csl.files.table import Table
 
 #: Some rows of a table, as columns in the form of ``Table.packed``: cells joined by NULs.
 Part = Sequence[str]
@@ -40,16 +42,24 @@ def refuse_unwritten_format(path: str) -> None:
 
 def write_rows(path: str, rows: Sequence[Sequence[str]]) -> None:
     """Write a small table, given as a header and rows."""
-    write_table(path, rows[0], [[pack(column) for column in zip(*rows[1:], strict=True)]] if rows[1:] else [])
+    _write(path, rows[0], [[pack(column) for column in zip(*rows[1:], strict=True)]] if rows[1:] else [])
 
 
-def write_table(
-    path: str, names: Sequence[str], parts: Iterable[Part], *, decimal_comma: bool = False
-) -> None:
-    """Write the format that the name asks for, or CSV to standard output for "-". No part may be empty.
+def write_extended(path: str, table: Table, added: Sequence[str], parts: Iterable[Part]) -> None:
+    """Write the columns of ``table`` and then the ``added`` ones, none of which takes a name in use."""
+    names = list(table.names)
+    for name in added:
+        free = next(each for each in chain([name], map(f"{name}_{{}}".format, count(2))) if each not in names)
+        if free != name:
+            note(f"{table.name} already has a column {quoted(name)}, so the new one is {quoted(free)}.")
+        names.append(free)
+    _write(path, names, parts, decimal_comma=table.separator == ";")
 
-    ``decimal_comma`` says that the cells come from a file in which "2,5" may be a number and "1.234" is in doubt.
-    """
+
+def _write(path: str, names: Sequence[str], parts: Iterable[Part], *, decimal_comma: bool = False) -> None:
+    """Write the format that the name asks for, or CSV to standard output for "-". No part may be empty."""
+    parts = iter(parts)
+    parts = chain(list(islice(parts, 1)), parts)  # So that a fault in the first part leaves no lone header.
     name = path.lower()
     if name.endswith(".xlsx"):
         _write_workbook(path, names, parts, decimal_comma)
@@ -74,7 +84,7 @@ def _delimited(part: Part, separator: str) -> bytes:
 
 
 def _delimited_cells(column: str, separator: str) -> list[str]:
-    """The cells as RFC 4180 writes them. Most columns need nothing done, which one look at the whole shows."""
+    """The cells as RFC 4180 writes them. One look at the whole column shows if any needs work."""
     if any(sign in column for sign in "=+-@\t\r"):
         column = _FORMULA.sub("\0'", f"\0{column}\0")[1:-1]
     cells = column.split("\0")
@@ -127,7 +137,10 @@ def _write_workbook(path: str, names: Sequence[str], parts: Iterable[Part], deci
 
 
 def _sheet_number(text: str, decimal_comma: bool) -> float | None:
-    """The number that a cell certainly is, or None. An identifier such as 00123 is not one."""
+    """The number that a cell certainly is, or None. An identifier such as 00123 is not one.
+
+    ``decimal_comma`` says that the cell comes from a file in which "2,5" is a number and "1.234" is in doubt.
+    """
     number = _SHEET_NUMBER.fullmatch(text)
     if number is None:
         return None

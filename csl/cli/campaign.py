@@ -1,0 +1,136 @@
+"""``csl campaign``"""
+
+import os
+from typing import Any
+
+import click
+
+import csl
+from csl._atomic import write_text
+from csl._messages import counted
+from csl.cli import options
+from csl.cli.contacts import Contacts
+from csl.cli.inputs import columns_named
+from csl.cli.summaries import campaign_summary
+from csl.cli.terminal import print_json, progress, tell
+from csl.exceptions import InputError
+from csl.files.cases import read_amounts, read_features
+from csl.files.notes import note
+from csl.files.options import ReadOptions
+from csl.files.table import Table, read_table
+from csl.files.writing import refuse_unwritten_format, write_extended
+from csl.views.wording import money
+
+
+@click.command(short_help="Learn whom to contact from a past campaign, and rank a new list.")
+@click.argument("history")
+@click.option(
+    "--amount", required=True, metavar="COLUMN", help="What each person gave; 0 or blank if nothing."
+)
+@click.option(
+    "--contact-cost", required=True, type=options.Amount(), metavar="MONEY", help="The cost of one contact."
+)
+@options.worth
+@options.ignore
+@options.text
+@click.option("--save", metavar="FILE", help="Save the model, as JSON, for csl predict.")
+@click.option("--prospects", metavar="FILE", help="A new list, with the same columns, to choose from.")
+@click.option("-o", "--output", metavar="FILE", help="Write the prospects to contact, best first.")
+@click.option("--all", "everyone", is_flag=True, help="Also write the prospects who are not to be contacted.")
+@options.budget
+@options.report
+@options.folds
+@options.jobs
+@options.seed
+@options.as_json
+@options.reading
+def campaign(
+    history: str,
+    amount: str,
+    contact_cost: float,
+    worth: float | None,
+    ignore: tuple[str, ...],
+    text: tuple[str, ...],
+    save: str | None,
+    prospects: str | None,
+    output: str | None,
+    everyone: bool,
+    budget: float | None,
+    report: str | None,
+    folds: int,
+    jobs: int | None,
+    seed: int,
+    as_json: bool,
+    reading: ReadOptions,
+) -> None:
+    """Learn from HISTORY who is worth the cost of a contact, and compare that with contacting everyone.
+
+    Leave out, with --ignore, every column that is known only after the contact. A budget applies to the
+    prospects if there are any, and otherwise to the history.
+
+    \b
+    Example:
+      csl campaign history.csv --amount gift --contact-cost 0.68 --ignore id \\
+          --prospects list.csv -o mailing.csv --budget 5000 --report report.html
+    """
+    if (prospects is None) != (output is None):
+        raise InputError("--prospects and -o go together. To keep the model, pass --save.")
+    options.check_outputs([save, output, report], [history, prospects])
+    refuse_unwritten_format(output or "")
+
+    with progress("Reading the files") as status:
+        table = read_table(history, reading, [amount, *ignore])
+        amount_at = table.require(amount, "--amount")
+        columns = _feature_columns(table, {amount_at, *columns_named(table, ignore, "--ignore")})
+        y = read_amounts(table, amount_at, worth)
+        X = read_features(table, columns, columns_named(table, text, "--text"))
+        listed = read_table(prospects, reading.for_other_cases(), list(X.columns)) if prospects else None
+
+        status("Learning")
+        model = csl.CampaignModel(contact_cost, budget=budget, n_jobs=jobs, random_state=seed).fit(X, y)
+        contacts = Contacts(model, budget)
+        ranked = contacts.ranked(listed, everyone=everyone) if listed else []
+
+        status("Pricing held-out rows")
+        judged = csl.CampaignModel(**model.get_params() | {"budget": None if listed else budget})
+        held_out = judged.out_of_fold(
+            X, y, cv=folds, progress=lambda done, total: status("Pricing held-out rows", done / total)
+        )
+        figures = held_out.summary()
+
+        status("Writing")
+        if save:
+            csl.save(model, save)
+        if listed and output:
+            write_extended(output, listed, contacts.names, [ranked] if ranked else [])
+        if report:
+            from csl.report import campaign_report
+
+            write_text(report, campaign_report(held_out, title=os.path.basename(history)))
+
+    if as_json:
+        print_json({"held_out": figures, "prospects": contacts.figures() if listed else None})
+    else:
+        print(campaign_summary("Out-of-fold profit on the history", figures, contact_cost), flush=True)
+        if listed:
+            print(_prospects_summary(contacts.figures()), flush=True)
+    if written := list(filter(None, [save, output, report])):
+        tell(f"Wrote {' and '.join(written)}.")
+
+
+def _feature_columns(table: Table, left_out: set[int]) -> list[int]:
+    kept = [at for at in range(len(table.names)) if at not in left_out]
+    if not all(table.names[at] for at in kept):
+        note(f"{table.place()}: a column with no name is left out.")
+    columns = [table.require(table.names[at], "a feature") for at in kept if table.names[at]]
+    if not columns:
+        raise InputError(f"{table.name} has no column left to learn from.")
+    return columns
+
+
+def _prospects_summary(figures: dict[str, Any]) -> str:
+    within = "" if figures["budget"] is None else f" of a budget of {money(figures['budget'])}"
+    return (
+        f"Contact {figures['contacted']:,} of {counted(figures['rows'], 'prospect')}, spending "
+        f"{money(figures['spend'])}{within}, for an expected profit of {money(figures['expected_profit'])}."
+    )

@@ -1,0 +1,55 @@
+"""The columns that are added to a list of prospects for a campaign."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl.cli.models import read_for
+from csl.files.cases import as_frame
+from csl.files.table import Table
+from csl.files.writing import pack
+
+
+class Contacts:
+    """Chooses whom to contact in each part of a table, and keeps count. A budget needs the table in one part."""
+
+    names = ("contact", "expected_profit", "response_probability", "expected_amount")
+
+    def __init__(self, model: Any, budget: float | None) -> None:
+        self._model = model
+        self._budget = budget
+        self._totals = {"rows": 0, "contacted": 0, "spend": 0.0, "expected_profit": 0.0}
+
+    def add(self, table: Table) -> list[str]:
+        """The added columns for one part."""
+        return self._score(table)[0]
+
+    def ranked(self, table: Table, *, everyone: bool) -> list[str]:
+        """The table's columns and the added ones, best prospect first. Empty if no row is kept."""
+        added, profits, contacted = self._score(table)
+        order = np.argsort(-profits, kind="stable")
+        rows = (order if everyone else order[contacted[order]]).tolist()
+        columns = (column.split("\0") for column in [*table.packed, *added])
+        return [pack(map(cells.__getitem__, rows)) for cells in columns] if rows else []
+
+    def figures(self) -> dict[str, Any]:
+        """The totals over all the parts so far."""
+        return {**self._totals, "budget": self._budget}
+
+    def _score(self, table: Table) -> tuple[list[str], NDArray[np.float64], NDArray[np.bool_]]:
+        from csl.campaign import select_contacts
+
+        X = as_frame(read_for(self._model, table), len(table))
+        cost = self._model.contact_cost
+        probabilities, amounts = self._model.response_probability(X), self._model.expected_amount(X)
+        profits = probabilities * amounts - cost
+        contacted = select_contacts(profits, cost, self._budget)
+        self._totals["rows"] += len(table)
+        self._totals["contacted"] += int(contacted.sum())
+        self._totals["spend"] = self._totals["contacted"] * cost
+        self._totals["expected_profit"] += float(profits[contacted].sum())
+        figures = (
+            pack(map("{:.6g}".format, values.tolist())) for values in (profits, probabilities, amounts)
+        )
+        return [pack(np.where(contacted, "yes", "no").tolist()), *figures], profits, contacted

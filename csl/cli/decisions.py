@@ -1,0 +1,140 @@
+"""The columns that ``csl predict`` adds for a flow chart."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._columns import blanks
+from csl._messages import counted, listing, quoted
+from csl.cli.models import read_for, vocabulary_of
+from csl.cli.terminal import tell
+from csl.files.answers import read_answers
+from csl.files.cases import as_frame
+from csl.files.new_cases import locate, read_known_columns
+from csl.files.notes import note
+from csl.files.table import Table
+from csl.files.writing import pack
+from csl.policy import Policy
+
+
+class Decisions:
+    """Decides each part of a table in turn, and keeps count of what happened."""
+
+    def __init__(self, policy: Policy, blank_is_not_taken: bool) -> None:
+        self._policy = policy
+        self._blank_is_not_taken = blank_is_not_taken
+        self._vocabulary = vocabulary_of(policy)
+        self._cells = _cells_by_node(policy)
+        if not blank_is_not_taken:
+            del self._cells["next_test"]
+        self.names = list(self._cells)
+        self._rows_at = np.zeros(len(policy.nodes), dtype=np.int64)
+        self._on_blank = 0
+        self._on_unknown_answer = 0
+        self._first_unknown_answer = ""
+
+    def add(self, table: Table) -> list[str]:
+        """The added columns for one part."""
+        nodes = self.follow(table, self._read(table))
+        return [pack(cells[nodes].tolist()) for cells in self._cells.values()]
+
+    def follow(self, table: Table, values: dict[Any, NDArray[Any]]) -> NDArray[Any]:
+        """The node at which each row ends."""
+        nodes = self._policy.apply(as_frame(values, len(table)))
+        if self._blank_is_not_taken:
+            nodes = self._first_question(nodes, self._not_taken(table, values))
+        is_blank = {name: blanks(column) for name, column in values.items()}
+        self._on_blank += int((self._first_question(nodes, is_blank) != nodes).sum())
+        self._count_unknown_answers(table, values, nodes)
+        self._rows_at += np.bincount(nodes, minlength=len(self._rows_at))
+        return nodes
+
+    def figures(self) -> dict[str, Any]:
+        """The counts over all the parts so far."""
+        decided: Counter[Any] = Counter()
+        for node, rows in zip(self._policy.nodes, self._rows_at.tolist(), strict=True):
+            if not node.children:
+                decided[node.decision] += rows
+        return {
+            "rows": int(self._rows_at.sum()),
+            "decisions": [{"decision": name, "rows": decided[name]} for name in self._policy.decisions],
+            "undecided": int(self._rows_at.sum()) - decided.total(),
+            "test_cost": float(self._rows_at @ [cost for _, cost in self._policy._paid]),
+            "rested_on_blank": self._on_blank,
+            "rested_on_unknown_answer": self._on_unknown_answer,
+        }
+
+    def tell_caveats(self) -> None:
+        """Say how many decisions are less sure than they look."""
+        if self._on_blank and not self._blank_is_not_taken:
+            tell(
+                f"Note: {counted(self._on_blank, 'decision')} rested on a blank, taken as a test with no "
+                "result. If those tests are yet to be taken, csl predict --blank not-taken names each next one."
+            )
+        if self._on_unknown_answer:
+            tell(
+                f"Note: {counted(self._on_unknown_answer, 'row')} met a question with an answer that the chart "
+                f"does not name, and took its default branch. The first is {self._first_unknown_answer}."
+            )
+
+    def _read(self, table: Table) -> dict[Any, NDArray[Any]]:
+        if not self._blank_is_not_taken:
+            return read_for(self._policy, table)
+        positions = locate(table, self._policy.columns)
+        if absent := [name for name in self._vocabulary if name not in positions]:
+            note(f"{table.name} has no column {listing(absent)}, so no row has taken that.")
+        return read_known_columns(table, self._vocabulary, positions)
+
+    def _not_taken(self, table: Table, values: dict[Any, NDArray[Any]]) -> dict[Any, NDArray[np.bool_]]:
+        """A test that answers several columns was taken if any of them is filled."""
+        test_of = self._policy.test_of
+        untaken = {test_of[name]: np.ones(len(table), dtype=bool) for name in values}
+        for name, at in locate(table, self._policy.columns).items():
+            if test_of.get(name) in untaken:
+                untaken[test_of[name]] &= blanks(values[name] if name in values else read_answers(table, at))
+        return {name: untaken[test_of[name]] for name in values}
+
+    def _count_unknown_answers(
+        self, table: Table, values: dict[Any, NDArray[Any]], nodes: NDArray[Any]
+    ) -> None:
+        is_unknown = {}
+        for name, known in self._vocabulary.items():
+            if known is not None and (unknown := set(values[name]).difference(known, [None])):
+                is_unknown[name] = np.fromiter(map(unknown.__contains__, values[name]), dtype=bool)
+        questions = self._first_question(nodes, is_unknown)
+        rows = np.flatnonzero(questions != nodes)
+        self._on_unknown_answer += len(rows)
+        if len(rows) and not self._first_unknown_answer:
+            name = self._policy.nodes[questions[rows[0]]].column
+            answer = quoted(values[name][rows[0]])
+            self._first_unknown_answer = f"{answer} in column {quoted(name)}, on {table.line(rows[0])}"
+
+    def _first_question(self, ends: NDArray[Any], marked: dict[Any, NDArray[np.bool_]]) -> NDArray[Any]:
+        """For each row, the first node on the way to its end that asks for a marked cell, or else that end."""
+        marked = {name: rows for name, rows in marked.items() if rows.any()}
+        first = ends.copy()
+        if not marked:
+            return first
+        nodes = self._policy.nodes
+        last_below = list(range(len(nodes)))  # In preorder, a node's descendants are the run that follows it.
+        for index in reversed(range(len(nodes))):
+            last_below[index] = max([index, *(last_below[child] for child in nodes[index].children)])
+            if nodes[index].children and nodes[index].column in marked:
+                first[marked[nodes[index].column] & (index < ends) & (ends <= last_below[index])] = index
+        return first
+
+
+def _cells_by_node(policy: Policy) -> dict[str, NDArray[Any]]:
+    """What is written for a row that ends at each node. One that ends at a question has no decision yet."""
+    columns = {
+        "decision": ["" if node.children else node.decision for node in policy.nodes],
+        "tests": [";".join(map(str, tests)) for tests, _ in policy._paid],
+        "test_cost": [f"{cost:.15g}" for _, cost in policy._paid],
+        "next_test": [policy.test_of[node.column] if node.children else "" for node in policy.nodes],
+    }
+    return {
+        name: np.array([str(cell).replace("\0", "") for cell in cells], dtype=object)
+        for name, cells in columns.items()
+    }

@@ -1,0 +1,36 @@
+"""``csl demo``"""
+
+import click
+
+import csl
+from csl.cli import options
+from csl.cli.fit import learn
+from csl.cli.inputs import PastCases
+from csl.cli.summaries import fit_figures, fit_summary
+from csl.cli.terminal import print_json, progress
+from csl.views.wording import money
+
+
+@click.command(short_help="Learn a flow chart from simulated cases. Needs no file.")
+@options.as_json
+def demo(as_json: bool) -> None:
+    """Learn a flow chart for a simulated chest-pain clinic, and show what it saves.
+
+    \b
+    Example:
+      csl demo
+    """
+    with progress("Simulating cases") as status:
+        past = PastCases(*csl.datasets.make_clinic())
+        model = learn(past, status, folds=5)
+    if as_json:
+        print_json(fit_figures(model))
+        return
+    prices = past.prices.costs.values()
+    print(f"{len(past.y):,} simulated patients with chest pain.")
+    print(f"There are {len(prices)} tests, priced from {money(min(prices))} to {money(max(prices))}.")
+    for (true, decision), cost in past.errors.items():
+        if cost:
+            print(f'Deciding "{decision}" when the truth is "{true}" costs {money(cost)}.')
+    print(f"\n{fit_summary(model)}\n")
+    print("To do this with your own cases, start with: csl template cases.csv --target COLUMN")

@@ -1,0 +1,94 @@
+"""``csl evaluate``"""
+
+from typing import Any
+
+import click
+
+import csl
+from csl._messages import counted
+from csl.cli import options
+from csl.cli.decisions import Decisions
+from csl.cli.models import expected_names, policy_of, read_for
+from csl.cli.summaries import campaign_summary, confusion_table, cost_table
+from csl.cli.terminal import print_json, progress
+from csl.exceptions import InputError
+from csl.files.cases import as_frame, read_amounts, read_labels, without_unlabelled
+from csl.files.errors import read_errors
+from csl.files.options import ReadOptions
+from csl.files.table import Table, read_table
+from csl.policy import Policy
+
+
+@click.command(short_help="Price a saved model on new cases whose outcome is known.")
+@click.argument("model")
+@click.argument("cases")
+@click.option("--target", required=True, metavar="COLUMN", help="The true class, or a campaign's amounts.")
+@click.option("--errors", metavar="FILE", help="An error table to use in place of the model's own.")
+@options.skip_unlabelled
+@options.worth
+@options.as_json
+@options.reading
+def evaluate(
+    model: str,
+    cases: str,
+    target: str,
+    errors: str | None,
+    skip_unlabelled: bool,
+    worth: float | None,
+    as_json: bool,
+    reading: ReadOptions,
+) -> None:
+    """Say what following MODEL would have cost on CASES, or for a campaign what it would have earned.
+
+    \b
+    Example:
+      csl evaluate model.json last_month.csv --target diagnosis
+    """
+    with progress("Reading the files"):
+        loaded = csl.load(model)
+        policy = policy_of(loaded)
+        table = read_table(cases, reading, [target, *expected_names(policy or loaded)])
+        target_at = table.require(target, "--target")
+        if policy is None:
+            if errors or skip_unlabelled:
+                raise InputError(
+                    f"--errors and --skip-unlabelled are for flow charts, and {model} holds a campaign."
+                )
+            figures, summary = _earnings(loaded, table, target_at, worth)
+        else:
+            if worth is not None:
+                raise InputError(f"--worth is for campaigns, and {model} holds a flow chart.")
+            if errors is None and loaded is policy:
+                raise InputError(f"{model} holds a flow chart without its error costs. Pass --errors.")
+            known = [str(name) for name in policy.decisions]
+            costs = read_errors(errors, reading.for_other_files(), known) if errors else loaded.error_costs_
+            table = without_unlabelled(table, target_at) if skip_unlabelled else table
+            figures, summary = _costs(policy, table, target_at, costs, errors or model)
+    if as_json:
+        print_json(figures)
+    else:
+        print(summary)
+
+
+def _costs(
+    policy: Policy, table: Table, target: int, error_costs: Any, source: str
+) -> tuple[dict[str, Any], str]:
+    from csl.diagnosis import evaluate
+
+    values = read_for(policy, table, target)
+    y = read_labels(table, target, dict.fromkeys(true for true, _ in error_costs), source)
+    evaluation = evaluate(policy, as_frame(values, len(table)), y, error_costs)
+    decisions = Decisions(policy, blank_is_not_taken=False)
+    decisions.follow(table, values)
+    decisions.tell_caveats()
+    costs = cost_table({"This chart": evaluation})
+    summary = (
+        f"Cost per case ({counted(len(table), 'case')}):\n{costs}\n\nCases:\n{confusion_table(evaluation)}"
+    )
+    return evaluation.to_dict(), summary
+
+
+def _earnings(model: Any, table: Table, amount: int, worth: float | None) -> tuple[dict[str, Any], str]:
+    X = as_frame(read_for(model, table, amount), len(table))
+    figures = model.evaluate(X, read_amounts(table, amount, worth)).summary()
+    return figures, campaign_summary("Profit", figures, model.contact_cost)

@@ -1,0 +1,117 @@
+"""``csl fit``"""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import csl
+from csl._atomic import write_text
+from csl.cli import options
+from csl.cli.inputs import PastCases, read_past_cases
+from csl.cli.summaries import fit_figures, fit_summary
+from csl.cli.terminal import Status, print_json, progress, tell
+from csl.exceptions import SearchInterrupted
+from csl.views.wording import money
+
+if TYPE_CHECKING:
+    from csl.diagnosis import Progress
+
+
+@click.command(short_help="Learn the flow chart of least cost from past cases.")
+@options.past_cases
+@click.option("-o", "--output", metavar="FILE", help="Save the model, as JSON.")
+@options.report
+@click.option(
+    "--preset",
+    type=click.Choice(["default", "paper"]),
+    default="default",
+    help="With paper, one threshold per column and an exact AO* search.",
+)
+@click.option(
+    "--effort", type=options.Amount(zero=False), default=1.0, help="Search this many times as long."
+)
+@click.option("--max-depth", type=click.IntRange(min=0), metavar="N", help="The most questions on a path.")
+@click.option(
+    "--time-limit", type=options.Amount(zero=False), metavar="SECONDS", help="A limit for each search."
+)
+@options.folds
+@options.jobs
+@options.seed
+@options.as_json
+@options.reading
+def fit(
+    output: str | None,
+    report: str | None,
+    preset: str,
+    effort: float,
+    max_depth: int | None,
+    time_limit: float | None,
+    folds: int,
+    jobs: int | None,
+    seed: int,
+    as_json: bool,
+    **files: Any,
+) -> None:
+    """Learn from CASES which test to take next and when to decide, at the least cost of tests and mistakes.
+
+    csl template writes the price list and the error table for you to fill in.
+
+    \b
+    Example:
+      csl fit cases.csv --target diagnosis --prices prices.csv --errors errors.csv \\
+          -o model.json --report report.html
+    """
+    options.check_outputs([output, report], [files["cases"], files["prices"], files["errors"]])
+    with progress("Reading the files") as status:
+        past = read_past_cases(**files)
+        model = learn(
+            past,
+            status,
+            folds=folds,
+            preset=preset,
+            effort=effort,
+            max_depth=max_depth,
+            time_limit=time_limit,
+            n_jobs=jobs,
+            random_state=seed,
+        )
+        if output:
+            csl.save(model, output)
+        if report:
+            from csl.report import diagnosis_report
+
+            status("Repricing the mistakes for the report")
+            write_text(
+                report, diagnosis_report(model, past.X, past.y, title=os.path.basename(files["cases"]))
+            )
+
+    if as_json:
+        print_json(fit_figures(model))
+    else:
+        print(fit_summary(model), flush=True)
+    if output or report:
+        tell(f"Wrote {' and '.join(filter(None, [output, report]))}.")
+    if not output:
+        tell("The model is not saved. To keep it, pass -o model.json.")
+
+
+def learn(past: PastCases, status: Status, *, folds: int, **settings: Any) -> Any:
+    """A fitted ``DiagnosticClassifier``, with held-out figures unless there is only one case."""
+
+    def show(event: "Progress") -> None:
+        if event.stage == "folds":
+            status(f"Pricing held-out cases, {event.done} of {event.total} folds done")
+        elif event.lower is not None and event.upper is not None:
+            status(f"Searching: the least cost is between {money(event.lower)} and {money(event.upper)}")
+        else:
+            status("Estimating probabilities")
+
+    status("Preparing the questions")
+    cv = min(folds, len(past.y)) if len(past.y) > 1 else None
+    model = csl.DiagnosticClassifier(past.prices, past.errors, cv=cv, **settings)
+    try:
+        return model.fit(past.X, past.y, progress=show)
+    except SearchInterrupted:
+        tell("Nothing is saved. To stop early and keep the best chart so far, pass --time-limit to csl fit.")
+        raise

@@ -1,0 +1,64 @@
+"""What a model learns from, read from the files that the user names."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from csl._messages import listing
+from csl.costs import PriceList
+from csl.files.answers import read_answers
+from csl.files.cases import read_features, read_labels, without_unlabelled
+from csl.files.errors import read_errors
+from csl.files.notes import note
+from csl.files.options import ReadOptions
+from csl.files.prices import read_prices_for
+from csl.files.table import Table, read_table
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class PastCases(NamedTuple):
+    """The arguments of a diagnostic fit."""
+
+    X: "pandas.DataFrame"
+    y: NDArray[Any]
+    prices: PriceList
+    errors: dict[tuple[Any, Any], float]
+
+
+def columns_named(table: Table, names: Iterable[str], option: str) -> set[int]:
+    """The positions of the columns given to a repeatable option, each alone or in a list with commas."""
+    lists = ([name] if table.find(name) is not None else name.split(",") for name in names)
+    return {table.require(name, option) for names in lists for name in names}
+
+
+def read_past_cases(
+    cases: str,
+    target: str,
+    prices: str,
+    errors: str,
+    ignore: tuple[str, ...],
+    text: tuple[str, ...],
+    skip_unlabelled: bool,
+    reading: ReadOptions,
+) -> PastCases:
+    """The priced columns of the cases, their labels, and the two tables of costs, all in one spelling."""
+    table = read_table(cases, reading, [target, *ignore])
+    target_at = table.require(target, "--target")
+    ignored = columns_named(table, ignore, "--ignore")
+    if skip_unlabelled:
+        table = without_unlabelled(table, target_at)
+
+    price_list, priced = read_prices_for(table, target_at, ignored, prices, reading.for_other_files())
+    used = {target_at, *ignored, *priced}
+    if unpriced := [name for at, name in enumerate(table.names) if at not in used]:
+        note(f"Left out for having no price in {prices}: {listing(unpriced, most=30)}.")
+
+    labels = [label for label in dict.fromkeys(read_answers(table, target_at, verbatim=True)) if label]
+    error_costs = read_errors(errors, reading.for_other_files(), labels)
+    y = read_labels(table, target_at, dict.fromkeys(true for true, _ in error_costs), errors)
+    return PastCases(
+        read_features(table, priced, columns_named(table, text, "--text")), y, price_list, error_costs
+    )

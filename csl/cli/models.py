@@ -1,0 +1,59 @@
+"""Saved models, and the new cases that they are applied to."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+import csl
+from csl.exceptions import InputError
+from csl.files.new_cases import Vocabulary, are_numbers, locate, read_known_columns
+from csl.files.table import Table
+from csl.policy import Policy
+
+
+def policy_of(model: Any) -> Policy | None:
+    """The flow chart of a loaded model, or None for a campaign."""
+    return model if isinstance(model, Policy) else getattr(model, "policy_", None)
+
+
+def load_policy(path: str) -> Policy:
+    """The flow chart in a model file."""
+    policy = policy_of(csl.load(path))
+    if policy is None:
+        raise InputError(f"{path} holds a campaign, which has no flow chart. Apply it with csl predict.")
+    return policy
+
+
+def vocabulary_of(model: Any) -> Vocabulary:
+    """The columns that a policy asks about, or that a campaign reads."""
+    if not isinstance(model, Policy):
+        return {name: model.categories_.get(name) for name in model.columns_}
+    answers: dict[Any, dict[Any, None]] = {}
+    for node in model.nodes:
+        if node.children:
+            named = (answer for group in node.groups for answer in group if answer is not None)
+            answers.setdefault(node.column, {}).update(dict.fromkeys(named))
+    compared = {node.column for node in model.nodes if node.threshold is not None}
+    return {
+        name: None if name in compared or (known and are_numbers(known)) else known
+        for name, known in answers.items()
+    }
+
+
+def expected_names(model: Any) -> list[str]:
+    """The names that help to find the header of a table for this model."""
+    return list(map(str, _training_columns(model)))
+
+
+def read_for(model: Any, table: Table, target: int | None = None) -> dict[Any, NDArray[Any]]:
+    """The columns that a policy or a campaign needs, all of which the table must have."""
+    vocabulary = vocabulary_of(model)
+    positions = locate(table, _training_columns(model), target)
+    for name in vocabulary:
+        if name not in positions:
+            table.require(name, "the model needs it")
+    return read_known_columns(table, vocabulary, positions)
+
+
+def _training_columns(model: Any) -> tuple[Any, ...]:
+    return model.columns if isinstance(model, Policy) else tuple(model.columns_)

@@ -1,0 +1,124 @@
+"""The arguments and options that several commands share."""
+
+import functools
+import math
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from csl.exceptions import InputError
+from csl.files.options import ReadOptions
+from csl.files.source import split_sheet
+
+Command = Callable[..., None]
+
+
+class Amount(click.FloatRange):
+    """A finite number of at least 0. Click's own range lets NaN through."""
+
+    name = "number"
+
+    def __init__(self, *, zero: bool = True) -> None:
+        super().__init__(min=0, min_open=not zero)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+target = click.option("--target", required=True, metavar="COLUMN", help="The column with the true class.")
+ignore = click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeatable.")
+text = click.option(
+    "--text", multiple=True, metavar="COLUMN", help="Read a column as categories, not numbers. Repeatable."
+)
+skip_unlabelled = click.option("--skip-unlabelled", is_flag=True, help="Leave out rows with a blank target.")
+report = click.option("--report", metavar="FILE", help="Write a report, as one HTML page.")
+budget = click.option("--budget", type=Amount(), metavar="MONEY", help="The most to spend on contacts.")
+worth = click.option(
+    "--worth",
+    type=Amount(zero=False),
+    metavar="MONEY",
+    help="What a response brings in, if the amounts only say yes or no.",
+)
+folds = click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    default=5,
+    show_default=True,
+    help="Folds for the held-out figures.",
+)
+jobs = click.option("--jobs", type=click.IntRange(min=1), help="Processes to spread the folds over.")
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="Seed of the random choices.",
+)
+
+#: What ``inputs.read_past_cases`` takes.
+past_cases = _together(
+    click.argument("cases"),
+    target,
+    click.option("--prices", required=True, metavar="FILE", help="The price list: test, cost."),
+    click.option("--errors", required=True, metavar="FILE", help="The error table: true, decision, cost."),
+    ignore,
+    text,
+    skip_unlabelled,
+)
+
+_reading = _together(
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook. FILE#NAME does the same."),
+    click.option(
+        "--header-row", type=click.IntRange(min=1), metavar="N", help="The row with the column names."
+    ),
+    click.option("--separator", metavar="CHARACTER", help='What stands between cells, or "tab".'),
+    click.option("--encoding", metavar="NAME", help="The encoding of text files, such as cp1250."),
+    click.option(
+        "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, where in doubt."
+    ),
+    click.option(
+        "--na", "blanks", multiple=True, metavar="WORD", help="A word that means a blank. Repeatable."
+    ),
+)
+
+
+def reading(command: Command) -> Command:
+    """The options that settle an ambiguous file. The command gets them as one argument, ``reading``."""
+
+    @functools.wraps(command)
+    def gathered(**arguments: Any) -> None:
+        settings = {field.name: arguments.pop(field.name) for field in fields(ReadOptions)}
+        command(reading=ReadOptions(**settings), **arguments)
+
+    return _reading(gathered)
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Refuse, before any long work, a file that cannot be written or that would replace another in use."""
+    in_use = {os.path.realpath(split_sheet(path)[0]) for path in inputs if path and path != "-"}
+    for path in outputs:
+        if path is None or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
+            continue
+        real = os.path.realpath(path)
+        if path == "-":
+            raise InputError('This output must go to a file, and "-" is standard output.')
+        if os.path.isdir(real):
+            raise InputError(f"{path or '.'} is a folder. Name a file to write.")
+        if not os.path.isdir(os.path.dirname(real)):
+            raise InputError(f"{path} cannot be written: its folder does not exist.")
+        if not os.access(os.path.dirname(real), os.W_OK):
+            raise InputError(f"{path} cannot be written: its folder is read-only.")
+        if real in in_use:
+            raise InputError(f"{path} is named twice, and would be overwritten. Choose another name.")
+        in_use.add(real)

@@ -1,0 +1,92 @@
+"""``csl predict``"""
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import click
+
+import csl
+from csl._messages import counted
+from csl.cli import options
+from csl.cli.contacts import Contacts
+from csl.cli.decisions import Decisions
+from csl.cli.models import expected_names, policy_of
+from csl.cli.terminal import print_json, progress, tell
+from csl.exceptions import InputError
+from csl.files.options import ReadOptions
+from csl.files.table import Table, read_table, stream_table
+from csl.files.writing import Part, refuse_unwritten_format, write_extended
+
+
+@click.command(short_help="Apply a saved flow chart or campaign to a table.")
+@click.argument("model")
+@click.argument("cases")
+@click.option(
+    "-o", "--output", default="-", metavar="FILE", help="A .csv, .tsv, .csv.gz or .xlsx file to write."
+)
+@click.option(
+    "--blank",
+    type=click.Choice(["no-result", "not-taken"]),
+    default="no-result",
+    show_default=True,
+    help="What a blank means. With not-taken, a row that needs that test gets next_test and no decision.",
+)
+@options.budget
+@options.as_json
+@options.reading
+def predict(
+    model: str, cases: str, output: str, blank: str, budget: float | None, as_json: bool, reading: ReadOptions
+) -> None:
+    """Write CASES again, with what MODEL decides for each row. The file may be larger than memory.
+
+    A flow chart adds the columns decision, tests and test_cost. A campaign adds contact, expected_profit,
+    response_probability and expected_amount.
+
+    \b
+    Examples:
+      csl predict model.json new.csv -o decisions.csv
+      csl predict model.json half_tested.xlsx --blank not-taken
+    """
+    if output != "-":
+        options.check_outputs([output], [model, cases])
+        refuse_unwritten_format(output)
+    elif as_json:
+        raise InputError("--json needs -o, as the table would go to standard output too.")
+    loaded = csl.load(model)
+    policy = policy_of(loaded)
+    scorer: Decisions | Contacts
+    if policy is not None:
+        if budget is not None:
+            raise InputError(f"--budget is for campaigns, and {model} holds a flow chart.")
+        scorer = Decisions(policy, blank == "not-taken")
+    else:
+        if blank == "not-taken":
+            raise InputError(f"--blank not-taken is for flow charts, and {model} holds a campaign.")
+        budget = loaded.budget if budget is None else budget
+        scorer = Contacts(loaded, budget)
+
+    names = expected_names(policy or loaded)
+    parts = stream_table(cases, reading, names) if budget is None else [read_table(cases, reading, names)]
+    _write(output, iter(parts), scorer)
+
+    figures = scorer.figures()
+    if isinstance(scorer, Decisions):
+        scorer.tell_caveats()
+    if as_json:
+        print_json(figures)
+    elif output != "-":
+        tell(f"Wrote {counted(figures['rows'], 'row')} to {output}.")
+
+
+def _write(output: str, tables: Iterator[Table], scorer: Decisions | Contacts) -> None:
+    # Rows that scroll by on the same terminal would tear the line of progress.
+    with progress("Reading", shown=output != "-" or not sys.stdout.isatty()) as status:
+
+        def extended(tables: Iterable[Table]) -> Iterator[Part]:
+            for table in filter(len, tables):
+                yield [*table.packed, *scorer.add(table)]
+                status(f"At {table.line(len(table) - 1)}", table.share_read)
+
+        first = next(tables)
+        write_extended(output, first, scorer.names, extended(chain([first], tables)))

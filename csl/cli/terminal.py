@@ -1,0 +1,68 @@
+"""Results go to standard output. Notes and progress go to standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from csl.policy import Policy
+from csl.views import text
+from csl.views.wording import printable, terminal_width
+
+
+def tell(message: str) -> None:
+    """One line for the person at the terminal. Whatever it quotes cannot steer that terminal."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_json(figures: dict[str, Any]) -> None:
+    """Strict JSON, in which a figure that is not finite is null."""
+    finite = json.loads(json.dumps(figures, default=str), parse_constant=lambda _: None)
+    print(json.dumps(finite, indent=2))
+
+
+def chart(policy: Policy, max_nodes: int | None = None) -> str:
+    """The flow chart, in characters that standard output can take."""
+    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    return text.render(policy, ascii=not is_unicode, max_nodes=max_nodes)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table with its first column to the left, and the others to the right."""
+    widths = [max(map(terminal_width, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - terminal_width(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]
+        lines.append("   ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+class Status(Protocol):
+    """Says what is being done, and what share of it is done if that is known."""
+
+    def __call__(self, doing: str, share: float | None = None, /) -> None: ...
+
+
+@contextmanager
+def progress(doing: str, *, shown: bool = True) -> Iterator[Status]:
+    """A line that shows long work on a terminal and vanishes after it. A pipe gets nothing."""
+    if not shown or not sys.stderr.isatty():
+        yield lambda doing, share=None: None
+        return
+
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn("line"), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
+        task = display.add_task(printable(doing), total=None)
+
+        def status(doing: str, share: float | None = None) -> None:
+            done = "" if share is None else f", {math.floor(100 * share)}%"
+            display.update(task, description=printable(doing) + done)
+
+        yield status

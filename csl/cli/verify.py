@@ -1,0 +1,41 @@
+"""``csl verify``"""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import csl
+from csl.cli import options
+from csl.cli.inputs import read_past_cases
+from csl.cli.terminal import print_json, progress
+from csl.views.wording import printable
+
+
+@click.command(short_help="Check the compiled search against the reference, on your own cases.")
+@options.past_cases
+@options.as_json
+@options.reading
+def verify(as_json: bool, **files: Any) -> None:
+    """Run both search engines on CASES, and price the policy independently. Exits with 1 if they differ.
+
+    Each numeric column gets one threshold, as with csl fit --preset paper. The report says what was checked,
+    and what was too large for the reference engine.
+
+    \b
+    Example:
+      csl verify cases.csv --target diagnosis --prices prices.csv --errors errors.csv
+    """
+    from csl.diagnosis.questions import paper_problem
+
+    with progress("Reading the files") as status:
+        problem = paper_problem(*read_past_cases(**files))
+        status("Running both engines")
+        verification = csl.verify(problem)
+    if as_json:
+        print_json({**asdict(verification), "agree": verification.agree})
+    else:
+        for line in str(verification).split("\n"):
+            print(line and printable(line))
+    if not verification.agree:
+        click.get_current_context().exit(1)
