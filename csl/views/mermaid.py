@@ -35,5 +35,10 @@ def render(policy: Policy) -> str:
 
 
 def _label(*lines: str) -> str:
-    escaped = (_MARKUP.sub(lambda mark: f"#{ord(mark[0])};", line) for line in lines if line)
-    return '"' + ("<br>".join(escaped) or " ") + '"'
+    return '"' + ("<br>".join(_escape(line) for line in lines if line) or " ") + '"'
+
+
+def _escape(text: str) -> str:
+    # Mermaid finds "$$" even when it is escaped, so an invisible word joiner parts the two signs.
+    text = re.sub(r"\$(?=\$)", "$\N{WORD JOINER}", text)
+    return _MARKUP.sub(lambda mark: f"#{ord(mark[0])};", text)

@@ -83,7 +83,8 @@ def test_mermaid_labels_hold_no_markup():
     source = policies.awkward().to_mermaid()
     labels = [line for label in re.findall(r'"([^"]*)"', source) for line in label.split("<br>")]
     assert not set("".join(re.sub(r"#\d+;", "", label) for label in labels)) & set("<>&#;|$`*\\{}[]")
-    decoded = {html.unescape(label.replace("#", "&#")) for label in labels}
+    assert "#36;#36;" not in source
+    decoded = {html.unescape(label.replace("#", "&#")).replace("\N{WORD JOINER}", "") for label in labels}
     assert set(PRINTABLE) <= decoded
 
 
