@@ -139,5 +139,5 @@ def follow_in_numpy(routes: Routes, matrix: NDArray[Any]) -> NDArray[np.int32]:
         values = matrix[rows, routes.column[node]].astype(np.float64)
         children = np.append(routes.child[own], routes.blank[node])  # NaN sorts after infinity.
         reached = children[np.searchsorted(routes.upper[own], values)]
-        pending += [(child, rows[reached == child]) for child in np.unique(children)]
+        pending += [(child, rows[reached == child]) for child in np.unique(reached)]
     return leaves

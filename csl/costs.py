@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._arguments import finite_array, finite_number, non_negative_number
+from csl._capacity import MAX_DECISIONS, refuse_above
 from csl._columns import as_column, factorize, in_order, is_blank, plain
 from csl._messages import did_you_mean, listing, quoted
 from csl.exceptions import CslWarning, InputError
@@ -191,6 +192,7 @@ class CostMatrix:
             return cls._from_mapping(error_costs)
 
         names = tuple(_factorize_labels(labels)[1] if classes is None else map(plain, classes))
+        refuse_above(MAX_DECISIONS, len(names), "There are {} classes")
         if len(set(names)) < len(names):
             raise InputError(f"classes names a class twice: {listing(names)}.")
         matrix = 1 - np.eye(len(names)) if error_costs is None else finite_array(error_costs, "error_costs")
@@ -216,6 +218,7 @@ class CostMatrix:
 
         classes = in_order({true for true, _ in costs})
         decisions = classes + in_order({decision for _, decision in costs}.difference(classes))
+        refuse_above(MAX_DECISIONS, len(decisions), "error_costs names {} decisions")
         for true in classes:
             for decision in decisions:
                 if true != decision and (true, decision) not in costs:
@@ -230,8 +233,8 @@ class CostMatrix:
         for code, label in enumerate(labels):
             if label not in index:
                 raise InputError(
-                    f"The label {quoted(label)} (row {np.argmax(codes == code)} of y) has no error costs. They "
-                    f"cover {listing(self.classes)}.{did_you_mean(label, self.classes)}"
+                    f"The label {quoted(label)} (row {np.argmax(codes == code)} of y) has no error costs. "
+                    f"They cover {listing(self.classes)}.{did_you_mean(label, self.classes)}"
                 )
         return np.array([index[label] for label in labels], dtype=np.intp)[codes]
 

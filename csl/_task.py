@@ -1,0 +1,69 @@
+"""What the two engines take and give: a problem in whole numbers, and a policy as a list of moves."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+NONE = -1
+
+
+class Column(NamedTuple):
+    """A column whose answers are coded from 0."""
+
+    test: int
+    n_answers: int  # The blank included.
+    ordered: bool
+    has_blank: bool  # If so, the blank has the last code.
+
+
+class Test(NamedTuple):
+    """A priced test."""
+
+    price: int
+    discounted: int
+    panel: int  # NONE if it shares no saving with another test.
+    reusable: bool  # It can answer a second question on the same path.
+    opens: bool  # It costs less than opening its panel can save.
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A problem in fixed point. A cost times a weight is a total, and no sum of totals overflows 63 bits."""
+
+    codes: NDArray[Any]  # [row, column], of uint8 or uint32.
+    columns: list[Column]
+    tests: list[Test]
+    losses: NDArray[np.int64]  # [kind, decision]. The least of each kind is 0.
+    kinds: NDArray[np.int32]  # Each row's line of ``losses``.
+    weights: NDArray[np.int64]
+    weight_unit: float  # How many cases a weight of 1 stands for.
+    max_depth: int | None = None
+    penalty: int = 0  # A total, per question node.
+    min_support: int = 1
+
+
+class Move(NamedTuple):
+    """One node of a policy, in a list in preorder: a question if it has a column, or else a decision."""
+
+    parent: int
+    outcome: int  # Of the parent's question: the answer's code, or 0 for "at most" and 1 for "above".
+    column: int
+    rank: int  # The threshold of an ordered column, or NONE.
+    blanks_low: bool  # Whether blanks go with "at most".
+    decision: int
+
+
+class Finding(NamedTuple):
+    """How a search ended. Its costs are totals."""
+
+    moves: list[Move]
+    objective: int
+    lower_bound: int
+    stop_reason: str
+    or_nodes: int
+    and_nodes: int
+    expansions: int
+    work: int
+    memory: int

@@ -1,0 +1,84 @@
+"""Runs a reference search under its limits, and reports as the compiled core does."""
+
+from collections.abc import Callable
+
+from csl._limits import Limits
+from csl._task import NONE, Finding, Move, Task
+from csl.reference.aostar import aostar
+from csl.reference.branch_and_bound import BranchAndBound, lookahead_bound
+from csl.reference.budget import Budget, LimitReached, MeteredMDP
+from csl.reference.exhaustive import sweep
+from csl.reference.graph import Graph, realistic_policy
+from csl.reference.mdp import MDP, Cost, Plan
+
+_MOST_WARM_UPS = 8  # Passes with a growing allowance, before the pass that was asked for.
+
+
+def search(
+    method: str, task: Task, limits: Limits, z: float | None = None, max_discrepancies: int | None = None
+) -> Finding:
+    budget = Budget(limits)
+    mdp = MeteredMDP(task, budget)
+    if method == "branch_and_bound":
+        plan, bound, reason = _branch_and_bound(mdp, budget, max_discrepancies)
+    else:
+        plan, bound, reason = _graph_search(mdp, budget, method, z)
+    counts = budget.or_nodes, budget.and_nodes, budget.expansions, budget.work, budget.peak_memory
+    return Finding(moves_of(plan), plan.value, bound, reason, *counts)
+
+
+def _graph_search(mdp: MDP, budget: Budget, method: str, z: float | None) -> tuple[Plan, Cost, str]:
+    graph: Graph | None = None
+
+    def run() -> None:
+        nonlocal graph
+        graph = Graph(mdp, budget)
+        root = graph.root
+        budget.bounds = lambda: (root.bound, root.realistic)
+        sweep(graph, root) if method == "exhaustive" else aostar(graph, z)
+
+    reason = _stop_reason(run)
+    if graph is None:
+        return mdp.decide(mdp.start), 0, reason
+    return realistic_policy(graph.root), graph.root.bound, reason
+
+
+def _branch_and_bound(mdp: MDP, budget: Budget, max_discrepancies: int | None) -> tuple[Plan, Cost, str]:
+    solver = BranchAndBound(mdp, budget)
+    bound = 0
+
+    def run() -> None:
+        nonlocal bound
+        bound = lookahead_bound(mdp, mdp.start)
+        budget.bounds = lambda: (bound, solver.incumbent.value)
+        warm_ups = 1 if max_discrepancies is None else min(max_discrepancies, _MOST_WARM_UPS)
+        for allowance in [*range(warm_ups), max_discrepancies]:
+            solver.improve(allowance)
+        if max_discrepancies is None:
+            bound = solver.incumbent.value
+
+    reason = _stop_reason(run)
+    return solver.incumbent, bound, reason
+
+
+def _stop_reason(run: Callable[[], None]) -> str:
+    try:
+        run()
+    except LimitReached as limit:
+        return str(limit)
+    except KeyboardInterrupt:
+        return "interrupted"
+    except RecursionError:
+        return "path_too_long"
+    return "finished"
+
+
+def moves_of(plan: Plan) -> list[Move]:
+    """The plan's nodes in preorder."""
+    moves: list[Move] = []
+    pending = [(NONE, NONE, plan)]
+    while pending:
+        parent, outcome, plan = pending.pop()
+        pending += [(len(moves), *branch) for branch in reversed(plan.branches)]
+        moves.append(Move(parent, outcome, *(plan.question or (NONE, NONE, False)), plan.decision))
+    return moves

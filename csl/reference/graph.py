@@ -1,0 +1,117 @@
+"""The AND/OR graph and its values (Bayer Zubek and Dietterich, 2002, sections 3, 3.1.1 and 3.1.2)."""
+
+from dataclasses import dataclass, field
+
+from csl.reference.bounds import optimistic_q
+from csl.reference.budget import Budget, LimitReached
+from csl.reference.mdp import MDP, Cost, Plan, Question, State
+
+
+@dataclass(eq=False)
+class AndNode:
+    """A question asked in a state. It is expanded once it has children."""
+
+    parent: "OrNode"
+    question: Question
+    test_cost: Cost
+    lookahead: Cost
+    children: dict[int, "OrNode"] = field(default_factory=dict)
+    pruned: bool = False
+
+    def optimistic(self) -> Cost:
+        """Q_opt(s, x), a lower bound (theorem 1)."""
+        if not self.children:
+            return self.lookahead
+        return self.test_cost + sum(child.optimistic for child in self.children.values())
+
+    def realistic(self) -> Cost:
+        """Q_real(s, x) of an expanded node, the value of a whole policy (corollary 1)."""
+        return self.test_cost + sum(child.realistic for child in self.children.values())
+
+    def bound(self) -> Cost:
+        """Q_opt(s, x) as it would be had nothing been pruned below, so that it stays a true bound."""
+        if not self.children:
+            return self.lookahead
+        return self.test_cost + sum(child.bound for child in self.children.values())
+
+
+@dataclass(eq=False)
+class OrNode:
+    """A state, with a choice between deciding and its questions. A choice of None is to decide."""
+
+    state: State
+    deciding: Plan
+    actions: list[AndNode] = field(default_factory=list)
+    parents: list[AndNode] = field(default_factory=list)
+    optimistic: Cost = 0
+    optimistic_choice: AndNode | None = None
+    realistic: Cost = 0
+    realistic_choice: AndNode | None = None
+    bound: Cost = 0
+
+
+def cheapest(deciding: Cost, values: dict[AndNode, Cost]) -> tuple[Cost, AndNode | None]:
+    """The least value and its action. Ties go to deciding, then to the first question."""
+    return min([(deciding, None), *((value, action) for action, value in values.items())], key=lambda q: q[0])
+
+
+def back_up(node: OrNode) -> bool:
+    """V(s) = min Q(s, a), for the optimistic and the realistic values. Returns whether any changed."""
+    before = node.optimistic, node.realistic, node.bound
+    deciding = node.deciding.value
+    optimistic = {action: action.optimistic() for action in node.actions if not action.pruned}
+    realistic = {action: action.realistic() for action in node.actions if action.children}
+    node.optimistic, node.optimistic_choice = cheapest(deciding, optimistic)
+    node.realistic, node.realistic_choice = cheapest(deciding, realistic)
+    node.bound = min([deciding, *(action.bound() for action in node.actions)])
+    return (node.optimistic, node.realistic, node.bound) != before
+
+
+def realistic_policy(node: OrNode) -> Plan:
+    """pi_real: the best policy among the expanded nodes, which a stopped search returns (section 3.1.4)."""
+    action = node.realistic_choice
+    if action is None:
+        return node.deciding
+    branches = tuple((outcome, realistic_policy(child)) for outcome, child in action.children.items())
+    value = action.test_cost + sum(branch.value for _, branch in branches)
+    return Plan(value, question=action.question, branches=branches)
+
+
+class Graph:
+    """The explicit part of the graph. A state reached in two orders is one node."""
+
+    def __init__(self, mdp: MDP, budget: Budget) -> None:
+        self.mdp = mdp
+        self.budget = budget
+        self.nodes: dict[State, OrNode] = {}
+        self.add([mdp.start])
+        self.root = self.nodes[mdp.start]
+
+    def expand(self, action: AndNode) -> None:
+        """Give an AND node a child for each of its outcomes."""
+        outcomes = self.mdp.outcomes(action.parent.state, action.question)
+        self.add([state for state in outcomes.values() if state not in self.nodes])
+        action.children = {outcome: self.nodes[state] for outcome, state in outcomes.items()}
+        for child in action.children.values():
+            child.parents.append(action)
+        self.budget.expansions += 1
+
+    def add(self, states: list[State]) -> None:
+        """Add all of these states, or none if a limit forbids it."""
+        nodes = [self.new_node(state) for state in states]
+        and_nodes = sum(len(node.actions) for node in nodes)
+        if not self.budget.reserve(len(nodes) + and_nodes, rows=sum(len(state.rows) for state in states)):
+            raise LimitReached("max_memory")
+        self.budget.count(len(nodes), and_nodes)
+        self.nodes.update(zip(states, nodes, strict=True))
+
+    def new_node(self, state: State) -> OrNode:
+        """An OR node, with an unexpanded AND node for each legal question."""
+        mdp = self.mdp
+        node = OrNode(state, mdp.decide(state))
+        node.actions = [
+            AndNode(node, question, mdp.test_cost(state, question), optimistic_q(mdp, state, question))
+            for question in mdp.questions(state)
+        ]
+        back_up(node)
+        return node
