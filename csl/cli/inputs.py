@@ -1,5 +1,6 @@
 """What a model learns from, read from the files that the user names."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -7,13 +8,13 @@ from numpy.typing import NDArray
 
 from csl._messages import listing
 from csl.costs import PriceList
-from csl.files.answers import read_answers
 from csl.files.cases import read_features, read_labels, without_unlabelled
 from csl.files.errors import read_errors
 from csl.files.notes import note
 from csl.files.options import ReadOptions
 from csl.files.prices import read_prices_for
 from csl.files.table import Table, read_table
+from csl.files.words import commonest_spellings
 
 if TYPE_CHECKING:
     import pandas
@@ -56,7 +57,7 @@ def read_past_cases(
     if unpriced := [name for at, name in enumerate(table.names) if at not in used]:
         note(f"Left out for having no price in {prices}: {listing(unpriced, most=30)}.")
 
-    labels = [label for label in dict.fromkeys(read_answers(table, target_at, verbatim=True)) if label]
+    labels = dict.fromkeys(filter(None, commonest_spellings(Counter(table.cells(target_at))).values()))
     error_costs = read_errors(errors, reading.for_other_files(), labels)
     y = read_labels(table, target_at, dict.fromkeys(true for true, _ in error_costs), errors)
     return PastCases(

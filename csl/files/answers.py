@@ -14,28 +14,28 @@ from csl.files.words import BLANKS, answer_key, commonest_spellings, tidy
 _TRUTH = {"true": True, "false": False}
 
 
-def read_answers(table: Table, column: int, *, verbatim: bool = False) -> NDArray[Any]:
-    """The column's answers, each in its commonest spelling, and None where blank.
-
-    With ``verbatim``, such words as "NA" are answers too.
-    """
+def read_answers(table: Table, column: int) -> NDArray[Any]:
+    """The column's answers, each in its commonest spelling, and None where blank."""
     cells = table.cells(column)
+    blanks = _blank_keys(table) | BLANKS
     spelling = commonest_spellings(Counter(cells))
-    blanks = blank_keys(table, verbatim)
-    answer_of = {cell: text for cell, text in spelling.items() if answer_key(cell) not in blanks}
-    return _mapped(cells, answer_of.get)
+    return _mapped(
+        cells, {cell: text for cell, text in spelling.items() if answer_key(cell) not in blanks}.get
+    )
+
+
+def read_verbatim(table: Table, column: int) -> NDArray[Any]:
+    """The column's answers as they are written, so that "NA" is one, and "Aa" differs from "aa"."""
+    cells = table.cells(column)
+    blanks = _blank_keys(table)
+    return _mapped(cells, {cell: tidy(cell) for cell in set(cells) if answer_key(cell) not in blanks}.get)
 
 
 def match_answers(table: Table, column: int, known: Iterable[Any]) -> NDArray[Any]:
     """The column's answers, as the ``known`` ones that they spell. Others stay text, and a blank is None."""
     cells = table.cells(column)
-    speller = Speller(known, blank_keys(table))
+    speller = Speller(known, _blank_keys(table) | BLANKS)
     return _mapped(cells, {cell: speller(cell) for cell in set(cells)}.get)
-
-
-def blank_keys(table: Table, verbatim: bool = False) -> frozenset[str]:
-    """The ``answer_key`` of every spelling of a blank in this table."""
-    return frozenset(map(answer_key, ["", *table.options.blanks])) | (frozenset() if verbatim else BLANKS)
 
 
 class Speller:
@@ -58,6 +58,10 @@ def typed(texts: Iterable[str]) -> dict[str, Any]:
     if all(re.fullmatch("0|-?[1-9][0-9]{0,14}", key) for key in keys.values()):
         return {text: int(key) for text, key in keys.items()}
     return {text: text for text in keys}
+
+
+def _blank_keys(table: Table) -> frozenset[str]:
+    return frozenset(map(answer_key, ["", *table.options.blanks]))
 
 
 def _mapped(cells: list[str], answer_of: Callable[[str], Any]) -> NDArray[Any]:

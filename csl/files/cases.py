@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from csl._columns import blanks
 from csl._messages import counted, did_you_mean, listing, quoted
 from csl.exceptions import InputError
-from csl.files.answers import match_answers, read_answers, typed
+from csl.files.answers import match_answers, read_answers, read_verbatim, typed
 from csl.files.notes import note
 from csl.files.numbers import holds_numbers, read_numbers
 from csl.files.table import Table
+from csl.files.words import tidy
 
 if TYPE_CHECKING:
     import pandas
@@ -38,13 +39,22 @@ def as_frame(columns: dict[Any, NDArray[Any]], n_rows: int) -> "pandas.DataFrame
 
 def _read_feature(table: Table, column: int, as_text: bool) -> NDArray[Any]:
     if as_text:
-        return read_answers(table, column, verbatim=True)
+        return read_verbatim(table, column)
     if holds_numbers(table, column):
         values = read_numbers(table, column, _STRAY_WORD_ADVICE)
         is_whole = np.all((values == np.round(values)) & (np.abs(values) < 2**53))
         return values.astype(np.int64) if is_whole else values
     answers = read_answers(table, column)
-    return match_answers(table, column, typed(set(answers) - {None}).values())
+    answer_of = dict(zip(table.cells(column), answers.tolist(), strict=True))
+    for cell, answer in answer_of.items():
+        if answer is not None and answer != tidy(cell):
+            note(
+                f"{table.describe(column, cell)} is read as {quoted(answer)}. "
+                "If they are different answers, pass --text and the column."
+            )
+            break
+    value_of = typed(set(answer_of.values()) - {None})
+    return np.fromiter(map(value_of.get, answers), dtype=object, count=len(answers))
 
 
 def without_unlabelled(table: Table, target: int) -> Table:

@@ -18,7 +18,7 @@ from csl.files.limits import HEAD_ROWS, MAX_COLUMNS, MAX_LINE_CHARACTERS
 from csl.files.options import ReadOptions
 from csl.files.rows import CELLS_PER_BLOCK, Block, Grid
 
-_SEPARATORS = "\t;,|"  # a tie goes to the one less likely to stand inside a cell
+_SEPARATORS = "\t;,| "  # A tie goes to the first, which is less likely to stand inside a cell.
 _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[;,\t]*\n', re.IGNORECASE)
 
 
@@ -51,19 +51,16 @@ def _likeliest_separator(head: str, expected: Sequence[str]) -> str:
     """The one that reveals the expected names, and then gives the most rows of one width."""
     lines = list(islice(io.StringIO(head[: MAX_LINE_CHARACTERS // 16]), HEAD_ROWS))
 
-    def merit(separator: str) -> tuple[int, int, int]:
+    def merit(separator: str) -> tuple[int, int]:
         try:
             rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
         except csv.Error:
-            return 0, 0, 0
-        matched = max(names_matched(rows, expected), default=0)
+            return 0, 0
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths or separator == " ":  # spaces split any sentence
-            return matched, 0, 0
-        width, count = widths.most_common(1)[0]
-        return matched, count, width
+        regular = 0 if separator == " " else max(widths.values(), default=0)  # Spaces split any sentence.
+        return max(names_matched(rows, expected), default=0), regular
 
-    return max(_SEPARATORS + " ", key=merit)
+    return max(_SEPARATORS, key=merit)
 
 
 def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block]:

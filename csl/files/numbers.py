@@ -69,7 +69,7 @@ def holds_numbers(table: Table, column: int) -> bool:
     numbers = max(by_unit.values(), key=sum, default=[])
     # Codes such as 1A, 2A and 1B are words: only the commonest unit counts as one.
     words += [count for others in by_unit.values() if others is not numbers for count in others]
-    if "" not in by_unit and words and len(numbers) < 5:
+    if not numbers or ("" not in by_unit and words and len(numbers) < 5):
         return False
     return sum(numbers) >= sum(words) or len(numbers) >= max(5, 2 * len(words))
 
@@ -176,14 +176,11 @@ def _likely_mark(
     table: Table, column: int, numerals: dict[str, Numeral], riddle: str, money: bool
 ) -> DecimalMark | None:
     """The mark that custom makes all but certain, of which the user is told; otherwise None."""
-    bare = [abs(numeral.point or 0) for numeral in numerals.values() if not numeral.ambiguous]
     mark: DecimalMark
     if table.separator == ",":  # Where the comma is the decimal mark, it does not also separate cells.
         mark = "point"
-    elif len(bare) >= _ENOUGH_BARE_NUMBERS and max(bare) < 1000:  # 29, 512, 2.143: only thousands get a mark.
+    elif _among_small_whole_numbers(numerals) or (money and _are_round_sums(table, numerals, riddle)):
         mark = "comma" if "." in riddle else "point"
-    elif money and table.separator == ";" and "." in riddle:  # Money has two decimals, not three.
-        mark = "comma"
     else:
         return None
     other: DecimalMark = "comma" if mark == "point" else "point"
@@ -192,3 +189,20 @@ def _likely_mark(
         f"If it means {numerals[riddle].value(other):.12g}, pass --decimal {other}."
     )
     return mark
+
+
+def _among_small_whole_numbers(numerals: dict[str, Numeral]) -> bool:
+    """As in 29, 512 and 2.143, where a mark appears only when the digits run past three."""
+    bare = [abs(numeral.value("point")) for numeral in numerals.values() if not numeral.ambiguous]
+    return len(bare) >= _ENOUGH_BARE_NUMBERS and max(bare) < 1000
+
+
+def _are_round_sums(table: Table, numerals: dict[str, Numeral], riddle: str) -> bool:
+    """Money is not written 2.500 for two and a half, unless the kind of file makes that mark the decimal one."""
+    thousands_mark = "." if table.separator == ";" else ","
+    sums = [
+        numeral.value("point" if "," in cell else "comma")
+        for cell, numeral in numerals.items()
+        if numeral.ambiguous
+    ]
+    return (table.separator is None or thousands_mark in riddle) and all(each % 100 == 0 for each in sums)
