@@ -7,29 +7,51 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that the command starts without scikit-learn.
 _MODULE_OF = {
+    "AveragedClassifier": "csl.calibration",
+    "BinnedClassifier": "csl.calibration",
+    "CampaignModel": "csl.campaign",
+    "CappedLinearRegressor": "csl.selection_bias",
+    "DirectDecisionClassifier": "csl.decision",
+    "HeckmanRegressor": "csl.selection_bias",
+    "MetaCostClassifier": "csl.metacost",
+    "MixedNaiveBayes": "csl.calibration",
     "Node": "csl.policy",
     "Policy": "csl.policy",
     "PriceList": "csl.costs",
+    "ProbabilityAttributeRegressor": "csl.selection_bias",
     "Problem": "csl.problem",
     "Result": "csl.result",
+    "SmoothedTreeClassifier": "csl.calibration",
     "Step": "csl.policy",
+    "decide": "csl.decision",
     "load": "csl.storage.envelope",
-    "save": "csl.storage.envelope",
     "read_prices": "csl.files.prices",
+    "save": "csl.storage.envelope",
     "solve": "csl.solver",
 }
-_SUBMODULES = ("datasets", "exceptions", "metrics", "plots", "reference")
+_SUBMODULES = ("calibration", "campaign", "datasets", "exceptions", "metrics", "plots", "reference", "report")
 
 __all__ = sorted(_MODULE_OF)
 
 if TYPE_CHECKING:
+    from csl.calibration import AveragedClassifier as AveragedClassifier
+    from csl.calibration import BinnedClassifier as BinnedClassifier
+    from csl.calibration import MixedNaiveBayes as MixedNaiveBayes
+    from csl.calibration import SmoothedTreeClassifier as SmoothedTreeClassifier
+    from csl.campaign import CampaignModel as CampaignModel
     from csl.costs import PriceList as PriceList
+    from csl.decision import DirectDecisionClassifier as DirectDecisionClassifier
+    from csl.decision import decide as decide
     from csl.files.prices import read_prices as read_prices
+    from csl.metacost import MetaCostClassifier as MetaCostClassifier
     from csl.policy import Node as Node
     from csl.policy import Policy as Policy
     from csl.policy import Step as Step
     from csl.problem import Problem as Problem
     from csl.result import Result as Result
+    from csl.selection_bias import CappedLinearRegressor as CappedLinearRegressor
+    from csl.selection_bias import HeckmanRegressor as HeckmanRegressor
+    from csl.selection_bias import ProbabilityAttributeRegressor as ProbabilityAttributeRegressor
     from csl.solver import solve as solve
     from csl.storage.envelope import load as load
     from csl.storage.envelope import save as save

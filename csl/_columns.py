@@ -27,7 +27,7 @@ class Columns:
 
     def __init__(self, X: Any) -> None:
         self.named = hasattr(X, "columns")
-        self._table = X if self.named else _two_dimensional(X)
+        self._table = X if self.named else two_dimensional(X)
         self.names = tuple(map(plain, X.columns)) if self.named else tuple(range(self._table.shape[1]))
         self.n_rows = self._table.shape[0]
         self.matrix = None if self.named or not is_numeric(self._table) else self._table
@@ -45,7 +45,7 @@ class Columns:
         return as_column(self._table[name] if self.named else self._table[:, self._positions[name]])
 
 
-def _two_dimensional(X: Any) -> NDArray[Any]:
+def two_dimensional(X: Any) -> NDArray[Any]:
     if hasattr(X, "toarray"):
         raise InputError("Sparse input is not supported. Pass X.toarray().")
     try:

@@ -191,7 +191,7 @@ class CostMatrix:
         if hasattr(error_costs, "items"):
             return cls._from_mapping(error_costs)
 
-        names = tuple(_factorize_labels(labels)[1] if classes is None else map(plain, classes))
+        names = tuple(factorize_labels(labels)[1] if classes is None else map(plain, classes))
         refuse_above(MAX_DECISIONS, len(names), "There are {} classes")
         if len(set(names)) < len(names):
             raise InputError(f"classes names a class twice: {listing(names)}.")
@@ -228,7 +228,7 @@ class CostMatrix:
 
     def encode(self, y: Any) -> NDArray[np.intp]:
         """Each label's index in ``classes``."""
-        codes, labels = _factorize_labels(y)
+        codes, labels = factorize_labels(y)
         index = {name: position for position, name in enumerate(self.classes)}
         for code, label in enumerate(labels):
             if label not in index:
@@ -243,7 +243,7 @@ def _cost_of(true: Hashable, decision: Hashable) -> str:
     return f"The cost of deciding {quoted(decision)} when the truth is {quoted(true)}"
 
 
-def _factorize_labels(y: Any) -> tuple[NDArray[np.intp], list[Any]]:
+def factorize_labels(y: Any) -> tuple[NDArray[np.intp], list[Any]]:
     column = as_column(y)
     if column.ndim == 2 and column.shape[1] == 1:
         column = column[:, 0]

@@ -1,0 +1,27 @@
+"""Bins of equal size over scores."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def equal_size_edges(scores: NDArray[Any], weights: NDArray[np.float64], n_bins: int) -> NDArray[np.float64]:
+    """The boundaries between bins. ``np.searchsorted(edges, score)`` is a score's bin, and none is empty.
+
+    Equal scores share the bin in which their middle falls, so there may be fewer bins than were asked for.
+    """
+    distinct, which = np.unique(scores[weights > 0], return_inverse=True)
+    mass = np.bincount(which, weights[weights > 0])
+    bins = np.minimum((np.cumsum(mass) - mass / 2) * n_bins // mass.sum(), n_bins - 1)
+    last = np.flatnonzero(np.diff(bins))
+    below, above = distinct[last].astype(np.float64), distinct[last + 1].astype(np.float64)
+    halfway = below / 2 + above / 2
+    return np.where(halfway < above, halfway, below)  # Between neighbouring floats, halfway rounds to one.
+
+
+def bin_means(
+    bins: NDArray[np.intp], values: NDArray[Any], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The weighted mean of the values in each bin."""
+    return np.bincount(bins, weights * values) / np.bincount(bins, weights)

@@ -1,0 +1,14 @@
+"""Probabilities that can be multiplied by money (Zadrozny and Elkan, 2001)."""
+
+from csl.calibration.averaging import AveragedClassifier, variance_of_average
+from csl.calibration.binning import BinnedClassifier
+from csl.calibration.naive_bayes import MixedNaiveBayes
+from csl.calibration.tree import SmoothedTreeClassifier
+
+__all__ = [
+    "AveragedClassifier",
+    "BinnedClassifier",
+    "MixedNaiveBayes",
+    "SmoothedTreeClassifier",
+    "variance_of_average",
+]

@@ -1,0 +1,34 @@
+"""The part that all the estimators of probabilities share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from csl._arguments import row_weights
+from csl._inputs import read_labels, training_table
+
+
+class ProbabilityClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier whose subject is ``predict_proba``."""
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class. To weigh costs, use :class:`~csl.DirectDecisionClassifier`."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _read_training(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Any, NDArray[np.intp], NDArray[np.float64]]:
+        """Set ``classes_``. Return the table, each row's index among the classes, and the weights."""
+        X = training_table(self, X)
+        weights = row_weights(sample_weight, X.shape[0])
+        self.classes_, codes = read_labels(y, weights)
+        return X, codes, weights
+
+    def _base_rates(self, codes: NDArray[np.intp], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.bincount(codes, weights, len(self.classes_)) / weights.sum()

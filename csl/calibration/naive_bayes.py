@@ -1,0 +1,84 @@
+"""Naive Bayes over columns of mixed kinds."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
+
+from csl._arguments import finite_number
+from csl._encoding import TextColumn, Values, in_blocks
+from csl._inputs import RawTableMixin, column_positions, learn_encoding, prediction_table, read_values
+from csl.calibration._base import ProbabilityClassifier
+from csl.exceptions import InputError
+
+
+class _Factor(NamedTuple):
+    """One column's factor in the likelihood."""
+
+    position: int
+    model: GaussianNB | CategoricalNB
+
+    def log_likelihoods(self, values: Values) -> NDArray[np.float64]:
+        x = values[self.position]
+        if isinstance(self.model, CategoricalNB):
+            by_category = self.model.feature_log_prob_[0].T
+            return np.vstack([by_category, np.zeros(by_category.shape[1])])[x]
+        joint = self.model.predict_joint_log_proba(np.nan_to_num(x)[:, None])
+        return np.where(np.isnan(x)[:, None], 0, joint - np.log(self.model.class_prior_))
+
+
+class MixedNaiveBayes(RawTableMixin, ProbabilityClassifier):
+    """Naive Bayes with a normal density for each column of numbers, and a table for each column of text.
+
+    A blank number, or a category that training never saw, is no evidence either way. The scores rank well and
+    are too extreme, so wrap this in a :class:`~csl.BinnedClassifier` before multiplying them by money.
+
+    Parameters
+    ----------
+    categorical : sequence, optional
+        Columns of numbers to read as categories, by name or position.
+    alpha : float, default=1.0
+        Added to the count of every category in every class.
+    """
+
+    def __init__(self, categorical: Any = None, *, alpha: float = 1.0) -> None:
+        self.categorical = categorical
+        self.alpha = alpha
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit one of scikit-learn's naive Bayes models to each column."""
+        if finite_number(self.alpha, "alpha") <= 0:
+            raise InputError(f"alpha is {self.alpha}. It must be above 0.")
+        X, codes, weights = self._read_training(X, y, sample_weight)
+        categorical = [] if self.categorical is None else column_positions(X, self.categorical, "categorical")
+        self._encoding, values = learn_encoding(X, categorical=categorical)
+        self.base_rates_ = self._base_rates(codes, weights)
+        self._factors = []
+        for position, (column, x) in enumerate(zip(self._encoding.columns, values, strict=True)):
+            if isinstance(column, TextColumn):
+                known = x < len(column.levels)
+                model = CategoricalNB(alpha=self.alpha, min_categories=len(column.levels))
+            else:
+                known, model = ~np.isnan(x), GaussianNB()
+            rows = known & (weights > 0)
+            in_every_class = np.count_nonzero(np.bincount(codes[rows])) == np.count_nonzero(self.base_rates_)
+            if in_every_class and np.ptp(x[rows]) > 0:
+                model.fit(x[rows, None], codes[rows], sample_weight=weights[rows])
+                self._factors.append(_Factor(position, model))
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each of ``classes_``."""
+        X = prediction_table(self, X)
+        return in_blocks(self._posterior, read_values(self._encoding, X))
+
+    def _posterior(self, values: Values) -> NDArray[np.float64]:
+        present = self.base_rates_ > 0
+        joint = np.tile(np.log(self.base_rates_[present]), (len(values[0]), 1))
+        for factor in self._factors:
+            joint += factor.log_likelihoods(values)
+        posterior = np.zeros((len(joint), len(present)))
+        posterior[:, present] = softmax(joint, axis=1)
+        return posterior

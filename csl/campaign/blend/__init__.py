@@ -1,0 +1,1 @@
+"""Private: the default learner of a campaign, a blend of smooth curves and boosted trees."""

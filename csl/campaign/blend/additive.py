@@ -1,0 +1,185 @@
+"""A sum of one bent line per feature, whose smoothness is learned from the data."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import skew
+
+from csl._encoding import blocks
+from csl.campaign.blend.losses import Floats, Loss
+
+_BEND_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_TAIL = 0.0005  # A curve is flat over this share of the rows at each end, so outliers cannot pull it.
+# A Newton step is quadratic in the terms. The features left out of a wide table still reach the trees.
+_MOST_SLOPES = 200
+_MOST_BENT = 24
+_MOST_STEPS = 30
+_FIRST_PRECISION = 10.0
+_INTERCEPT_PRECISION = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One feature's share of the score: straight between the knots, and flat beyond them."""
+
+    feature: int
+    log_scale: float | None  # If set, the knots are on the scale of asinh(x / log_scale).
+    knots: Floats
+    heights: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        return np.interp(_rescaled(features[self.feature], self.log_scale), self.knots, self.heights)
+
+
+class _Axis(NamedTuple):
+    """A curve before its heights are known."""
+
+    feature: int
+    log_scale: float | None
+    knots: Floats
+    centre: float
+    spread: float
+
+    def terms(self, x: Floats) -> Floats:
+        """A slope, then a hinge at each inner knot, for values on the knots' scale."""
+        x = np.clip(x, self.knots[0], self.knots[-1])
+        hinges = [np.maximum(x - k if k > self.centre else k - x, 0) for k in self.knots[1:-1]]
+        return np.array([x - self.centre, *hinges]) / self.spread
+
+
+def fit_curves(features: Floats, y: Floats, weights: Floats, loss: Loss) -> tuple[float, list[Curve], Floats]:
+    """The intercept, the curves, and each row's score had it been left out. ``features`` is [feature, row]."""
+    axes = _choose_axes(features, y, weights)
+    sizes = [len(axis.knots) - 1 for axis in axes]
+    starts = np.cumsum([1, *sizes])
+    design = np.ones((starts[-1], len(y)), dtype=np.float32)
+    groups = np.zeros(starts[-1], dtype=np.intp)
+    for number, (axis, start, size) in enumerate(zip(axes, starts, sizes, strict=False)):
+        design[start : start + size] = axis.terms(_rescaled(features[axis.feature], axis.log_scale))
+        groups[start] = 1
+        groups[start + 1 : start + size] = 2 + number
+
+    coefficients, left_out = _fit_penalised(design, groups, y, weights, loss)
+    curves = [
+        Curve(
+            axis.feature,
+            axis.log_scale,
+            axis.knots,
+            coefficients[start : start + size] @ axis.terms(axis.knots),
+        )
+        for axis, start, size in zip(axes, starts, sizes, strict=False)
+    ]
+    return float(coefficients[0]), curves, left_out
+
+
+def _rescaled(x: Floats, log_scale: float | None) -> Floats:
+    return x if log_scale is None else np.arcsinh(x / log_scale)
+
+
+def _choose_axes(features: Floats, y: Floats, weights: Floats) -> list[_Axis]:
+    axes = [axis for index, x in enumerate(features) if (axis := _axis(index, x))]
+    if len(axes) > _MOST_BENT:
+        residuals = weights * (y - np.average(y, weights=weights))
+        axes.sort(key=lambda axis: -_relevance(axis, features[axis.feature], residuals))
+    bendable = [axis.feature for axis in axes if len(axis.knots) > 2][:_MOST_BENT]
+    return [
+        axis if axis.feature in bendable else axis._replace(knots=axis.knots[[0, -1]])
+        for axis in axes[:_MOST_SLOPES]
+    ]
+
+
+def _axis(feature: int, x: Floats) -> _Axis | None:
+    if x.min() == x.max():
+        return None
+    if ((x == 0) | (x == 1)).all():
+        return _Axis(feature, None, np.array([0.0, 1.0]), x.mean(), 0.5)
+    log_scale = _log_scale(x)
+    x = _rescaled(x, log_scale)
+    knots = np.unique(np.quantile(x, [_TAIL, *_BEND_QUANTILES, 1 - _TAIL], method="nearest"))
+    if len(knots) < 2:
+        return None
+    share = (np.clip(x, knots[0], knots[-1]) - knots[0]) / (knots[-1] - knots[0])  # Squares cannot overflow.
+    width = knots[-1] - knots[0]
+    return _Axis(feature, log_scale, knots, knots[0] + width * share.mean(), width * share.std())
+
+
+def _log_scale(x: Floats) -> float | None:
+    """Where a long-tailed feature, such as money, turns from linear to logarithmic."""
+    if x.min() > 0.5 * x.max() or skew(x / np.abs(x).max()) < 1:
+        return None
+    return float(np.median(np.abs(x[x != 0]))) / 4
+
+
+def _relevance(axis: _Axis, x: Floats, residuals: Floats) -> float:
+    """The greatest correlation of one of the axis's terms with the target, up to a common factor."""
+    terms = axis.terms(_rescaled(x, axis.log_scale))
+    return float(np.max(np.abs(terms @ residuals) / terms.std(axis=1)))
+
+
+def _fit_penalised(
+    design: NDArray[np.float32], groups: NDArray[np.intp], y: Floats, weights: Floats, loss: Loss
+) -> tuple[Floats, Floats]:
+    """Newton's method under a normal prior on each group of coefficients. Group 0 is the intercept.
+
+    Each step also moves the priors' precisions towards the greatest marginal likelihood (MacKay, 1992),
+    so no penalty needs cross-validation. Returns the coefficients and the leave-one-out scores.
+    """
+    coefficients = np.zeros(len(design))
+    coefficients[0] = loss.constant(y, weights)
+    scores = np.full(len(y), coefficients[0])
+    precisions = np.where(groups == 0, _INTERCEPT_PRECISION, _FIRST_PRECISION)
+    spent = 1.0
+    for _ in range(_MOST_STEPS):
+        scaled = weights / loss.dispersion(y, scores, weights, spent)
+        slope, curvature = loss.derivatives(y, scores)
+        gradient, hessian = _moments(design, scaled * slope, scaled * curvature)
+        for _ in range(5):  # These are cheap beside a pass over the rows.
+            covariance = np.linalg.inv(hessian + np.diag(precisions))
+            freedom = 1 - precisions * np.diag(covariance)
+            proposed = covariance @ (hessian @ coefficients - gradient)
+            precisions = _likeliest_precisions(groups, proposed, freedom)
+        spent = freedom.sum()
+
+        covariance = np.linalg.inv(hessian + np.diag(precisions))
+        step = -covariance @ (gradient + precisions * coefficients)
+        change = np.concatenate([step @ design[:, rows] for rows in blocks(len(y), 4096)])
+        before = scaled @ loss.value(y, scores) + precisions @ coefficients**2 / 2
+        length = min(1.0, 10 / max(np.abs(change).max(), 1))
+        for _ in range(20):
+            after = scaled @ loss.value(y, scores + length * change)
+            after += precisions @ (coefficients + length * step) ** 2 / 2
+            if after <= before:
+                break
+            length /= 2
+        coefficients, scores = coefficients + length * step, scores + length * change
+        if before - after < 0.05:
+            break
+
+    slope, curvature = loss.derivatives(y, scores)
+    variances = np.concatenate(
+        [
+            np.einsum("ij,ij->j", covariance @ design[:, rows], design[:, rows])
+            for rows in blocks(len(y), 4096)
+        ]
+    )
+    leverages = np.minimum(scaled * curvature * variances, 0.9)
+    return coefficients, scores + scaled * slope * variances / (1 - leverages)
+
+
+def _moments(design: NDArray[np.float32], slope: Floats, curvature: Floats) -> tuple[Floats, Floats]:
+    gradient, hessian = np.zeros(len(design)), np.zeros((len(design), len(design)))
+    for rows in blocks(design.shape[1], 4096):
+        block = design[:, rows].astype(np.float64)
+        gradient += block @ slope[rows]
+        block *= np.sqrt(curvature[rows])
+        hessian += block @ block.T
+    return gradient, hessian
+
+
+def _likeliest_precisions(groups: NDArray[np.intp], coefficients: Floats, freedom: Floats) -> Floats:
+    # As if each group had a tenth of a coefficient more, of size 0.1, so that no precision runs off.
+    by_group = (np.bincount(groups, freedom) + 0.1) / (np.bincount(groups, coefficients**2) + 0.1 * 0.1**2)
+    by_group[0] = _INTERCEPT_PRECISION
+    return by_group[groups]

@@ -1,0 +1,89 @@
+"""The two likelihoods of a campaign: logistic for who responds, and gamma for how much."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+Floats = NDArray[np.float64]
+
+
+class Loss(Protocol):
+    """A model predicts a score on the whole line, which the loss turns into a mean."""
+
+    def mean(self, scores: Floats) -> Floats:
+        """The expected target."""
+
+    def constant(self, y: Floats, weights: Floats) -> float:
+        """The best score that knows nothing of the row."""
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        """Each row's negative log likelihood, but for a constant and the dispersion."""
+
+    def derivatives(self, y: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        """The slope of ``value`` in the score, and its expected curvature."""
+
+    def dispersion(self, y: Floats, scores: Floats, weights: Floats, spent: float) -> float:
+        """The noise in a row, given that ``spent`` degrees of freedom went into the scores."""
+
+    def strata(self, y: Floats) -> Floats:
+        """What folds must share out evenly."""
+
+    def booster(self, **settings: Any) -> Any:
+        """scikit-learn's boosted trees for this loss."""
+
+
+class Logistic:
+    """The score is the log odds of a response."""
+
+    def mean(self, scores: Floats) -> Floats:
+        return expit(scores)
+
+    def constant(self, y: Floats, weights: Floats) -> float:
+        return float(logit((weights @ y + 0.5) / (weights.sum() + 1)))  # Finite even for one class.
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        return np.logaddexp(0, scores) - y * scores
+
+    def derivatives(self, y: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        probabilities = expit(scores)
+        return probabilities - y, probabilities * (1 - probabilities)
+
+    def dispersion(self, y: Floats, scores: Floats, weights: Floats, spent: float) -> float:
+        return 1.0
+
+    def strata(self, y: Floats) -> Floats:
+        return y
+
+    def booster(self, **settings: Any) -> Any:
+        return HistGradientBoostingClassifier(min_samples_leaf=50, l2_regularization=30, **settings)
+
+
+class Gamma:
+    """The score is the logarithm of the mean amount, whose spread grows in proportion to it."""
+
+    def mean(self, scores: Floats) -> Floats:
+        return np.exp(np.minimum(scores, 700))  # Finite, whatever a saved model says.
+
+    def constant(self, y: Floats, weights: Floats) -> float:
+        return float(np.log(np.average(y, weights=weights)))
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        return y * np.exp(-scores) + scores
+
+    def derivatives(self, y: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        return 1 - y * np.exp(-scores), np.ones(len(y))
+
+    def dispersion(self, y: Floats, scores: Floats, weights: Floats, spent: float) -> float:
+        pearson = weights @ (y * np.exp(-scores) - 1) ** 2
+        return max(float(pearson) / max(weights.sum() - spent, 1), 1e-6)
+
+    def strata(self, y: Floats) -> Floats:
+        return np.zeros(len(y))
+
+    def booster(self, **settings: Any) -> Any:
+        return HistGradientBoostingRegressor(
+            loss="gamma", min_samples_leaf=20, l2_regularization=30, **settings
+        )

@@ -1,0 +1,110 @@
+"""Curves and trees, blended by how well each predicts rows that it has not seen.
+
+Curves waste little of a weak signal, and trees find interactions and steps. The fitted blend is plain data.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._encoding import Encoding, Values, in_blocks, take
+from csl._folds import deal_folds
+from csl.campaign.blend.additive import Curve, fit_curves
+from csl.campaign.blend.features import learn_features, make_features
+from csl.campaign.blend.losses import Floats, Gamma, Logistic, Loss
+from csl.campaign.blend.trees import Trees, fit_trees
+
+_N_FOLDS = 3
+_LEAST_FOR_TREES = 60  # Rows of the rarer class.
+_PLENTY_OF_NON_RESPONDERS = 500_000
+_NON_RESPONDERS_PER_RESPONDER = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """Predicts ``loss.mean(intercept + curves + trees)``."""
+
+    loss: Loss
+    encoding: Encoding
+    effects: dict[
+        int, Floats
+    ]  # By the position of a text column: a number per category, then one for any other.
+    intercept: float
+    curves: tuple[Curve, ...]
+    trees: Trees
+
+    def __call__(self, values: Values) -> Floats:
+        return self.loss.mean(in_blocks(self._scores, values))
+
+    def _scores(self, values: Values) -> Floats:
+        features = make_features(self.encoding, values, self.effects)
+        return sum((curve(features) for curve in self.curves), self.intercept + self.trees(features))
+
+
+def fit_response(
+    encoding: Encoding,
+    values: Values,
+    responded: NDArray[np.bool_],
+    weights: Floats,
+    seed: int,
+    n_jobs: int | None,
+) -> Blend:
+    """The probability of a response."""
+    # Once there are plenty, more non-responders cost time and add almost nothing. To sample them only
+    # multiplies the odds by a known factor.
+    wanted = max(_PLENTY_OF_NON_RESPONDERS, _NON_RESPONDERS_PER_RESPONDER * int(responded.sum()))
+    share = wanted / max(wanted, int((~responded).sum()))
+    if share < 1:
+        rows = responded | (np.random.default_rng(seed).random(len(responded)) < share)
+        values, responded, weights = take(values, rows), responded[rows], weights[rows]
+    blend = _fit(encoding, values, responded.astype(np.float64), weights, Logistic(), seed, n_jobs)
+    return replace(blend, intercept=blend.intercept + float(np.log(share)))
+
+
+def fit_amount(
+    encoding: Encoding, values: Values, amounts: Floats, weights: Floats, seed: int, n_jobs: int | None
+) -> Blend:
+    """The mean amount, from the rows of those who responded."""
+    unit = float(np.median(amounts))  # So that the currency cannot matter.
+    blend = _fit(encoding, values, amounts / unit, weights, Gamma(), seed, n_jobs)
+    return replace(blend, intercept=blend.intercept + float(np.log(unit)))
+
+
+def _fit(
+    encoding: Encoding, values: Values, y: Floats, weights: Floats, loss: Loss, seed: int, n_jobs: int | None
+) -> Blend:
+    weights = weights / weights.mean()
+    if y.min() == y.max():
+        return Blend(loss, encoding, {}, loss.constant(y, weights), (), Trees.empty())
+
+    random = np.random.default_rng(seed)
+    effects, features = learn_features(encoding, values, y, weights, random)
+    curve_intercept, curves, curve_scores = fit_curves(features, y, weights, loss)
+    strata = loss.strata(y)
+    if np.unique(strata, return_counts=True)[1].min() < _LEAST_FOR_TREES:
+        return Blend(loss, encoding, effects, curve_intercept, tuple(curves), Trees.empty())
+
+    folds = deal_folds(strata, _N_FOLDS, random)
+    tree_intercept, trees, tree_scores = fit_trees(features, y, weights, loss, folds, seed, n_jobs)
+    share = _share_of_trees(curve_scores, tree_scores, y, weights, loss)
+    return Blend(
+        loss,
+        encoding,
+        effects,
+        (1 - share) * curve_intercept + share * tree_intercept,
+        tuple(replace(curve, heights=(1 - share) * curve.heights) for curve in curves),
+        replace(trees, leaves=share * trees.leaves),
+    )
+
+
+def _share_of_trees(
+    curve_scores: Floats, tree_scores: Floats, y: Floats, weights: Floats, loss: Loss
+) -> float:
+    """The posterior mean of the trees' share, from held-out scores. Little evidence leaves it near a half."""
+    shares = np.linspace(0, 1, 11)
+    losses = np.array(
+        [weights @ loss.value(y, (1 - share) * curve_scores + share * tree_scores) for share in shares]
+    )
+    dispersion = loss.dispersion(y, (curve_scores + tree_scores) / 2, weights, 0)
+    return float(np.average(shares, weights=np.exp((losses.min() - losses) / dispersion)))

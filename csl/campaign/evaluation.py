@@ -1,0 +1,113 @@
+"""What a campaign's decisions earned on rows whose amounts are known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl import metrics
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CampaignEvaluation:
+    """The predictions and decisions for each row, and their results in money. Totals are weighted.
+
+    It comes from :meth:`csl.CampaignModel.out_of_fold` or :meth:`csl.CampaignModel.evaluate`.
+    """
+
+    #: What each row gave, with 0 for no response.
+    amounts: NDArray[np.float64]
+    #: The cost of contacting each row.
+    costs: NDArray[np.float64]
+    #: Each row's weight.
+    weights: NDArray[np.float64]
+    #: The predicted probability of a response.
+    probabilities: NDArray[np.float64]
+    #: The predicted amount, given a response.
+    expected_amounts: NDArray[np.float64]
+    #: The decisions.
+    contacted: NDArray[np.bool_]
+
+    @property
+    def responded(self) -> NDArray[np.bool_]:
+        """Which rows gave something."""
+        return self.amounts > 0
+
+    @property
+    def expected_profits(self) -> NDArray[np.float64]:
+        """The predicted profit of contacting each row."""
+        return self.probabilities * self.expected_amounts - self.costs
+
+    @property
+    def profit(self) -> float:
+        """The profit of the decisions."""
+        return metrics.profit(self.amounts, self.contacted, self.costs, sample_weight=self.weights)
+
+    @property
+    def profit_of_everyone(self) -> float:
+        """The profit of contacting every row."""
+        return float(self.weights @ (self.amounts - self.costs))
+
+    @property
+    def spend(self) -> float:
+        """The cost of the contacts."""
+        return float(self.weights @ (self.costs * self.contacted))
+
+    @property
+    def n_contacted(self) -> int:
+        """The number of rows contacted."""
+        return int(self.contacted.sum())
+
+    @property
+    def n_responders(self) -> int:
+        """The number of rows that gave something, contacted or not."""
+        return int(self.responded.sum())
+
+    @property
+    def margin(self) -> float:
+        """The :func:`~csl.metrics.significance_margin` of these rows."""
+        return metrics.significance_margin(self.weights * self.amounts)
+
+    def gain_interval(self, confidence: float = 0.95) -> metrics.Interval:
+        """The profit less that of contacting everyone or no one, whichever is better, by a paired bootstrap."""
+        baseline = np.full(len(self.amounts), self.profit_of_everyone > 0)
+        return metrics.profit_difference(
+            self.amounts,
+            self.contacted,
+            baseline,
+            self.costs,
+            confidence=confidence,
+            sample_weight=self.weights,
+        )
+
+    def curve(self) -> metrics.ProfitCurve:
+        """The profit of contacting the rows in the order of their expected profit."""
+        return metrics.profit_curve(
+            self.amounts, self.expected_profits, self.costs, sample_weight=self.weights
+        )
+
+    def reliability(self, n_bins: int = 10) -> metrics.Reliability:
+        """Predicted against observed response rates."""
+        return metrics.reliability(self.responded, self.probabilities, n_bins, sample_weight=self.weights)
+
+    def summary(self) -> dict[str, float]:
+        """The main figures, as plain numbers."""
+        gain = self.gain_interval()
+        return {
+            "rows": len(self.amounts),
+            "responders": self.n_responders,
+            "contacted": self.n_contacted,
+            "spend": self.spend,
+            "profit": self.profit,
+            "profit_of_everyone": self.profit_of_everyone,
+            "margin": self.margin,
+            "gain": gain.estimate,
+            "gain_low": gain.low,
+            "gain_high": gain.high,
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"<CampaignEvaluation: {self.n_contacted:,} of {len(self.amounts):,} rows contacted, for a profit of "
+            f"{self.profit:,.2f}; to contact everyone earns {self.profit_of_everyone:,.2f}>"
+        )

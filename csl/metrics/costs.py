@@ -1,0 +1,89 @@
+"""What decisions cost, given the true classes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._arguments import row_weights
+from csl._columns import in_order
+from csl._inputs import one_per_row
+from csl._row_costs import CostAxes, cost_of_each_decision
+from csl.costs import factorize_labels
+from csl.exceptions import InputError
+
+
+def total_cost(
+    y: Any,
+    decided: Any,
+    error_costs: Any = None,
+    *,
+    classes: Any = None,
+    decisions: Any = None,
+    sample_weight: Any = None,
+) -> float:
+    """The sum over the rows of what each decision cost.
+
+    Parameters
+    ----------
+    y, decided : array of shape (rows,)
+        The true classes, and the decisions made.
+    error_costs : mapping or array, optional
+        ``{(true, decision): cost}``, where a cost may be an array with one entry per row; or an array
+        ``[true, decision]`` or ``[row, true, decision]``. By default an error costs 1.
+    classes, decisions : sequence, optional
+        What the axes of an array stand for. By default both are the sorted values of ``y`` and ``decided``.
+    sample_weight : array of shape (rows,), optional
+
+    Examples
+    --------
+    >>> total_cost(["ill", "well", "well"], ["well", "ill", "well"], {("ill", "well"): 100, ("well", "ill"): 80})
+    180.0
+    """
+    return _totals(y, decided, error_costs, classes, decisions, sample_weight)[0]
+
+
+def savings(
+    y: Any,
+    decided: Any,
+    error_costs: Any = None,
+    *,
+    relative: bool = False,
+    classes: Any = None,
+    decisions: Any = None,
+    sample_weight: Any = None,
+) -> float:
+    """How much less the decisions cost than the best single decision for all these rows.
+
+    With ``relative=True``, that as a share of the single decision's cost. See :func:`total_cost` for the rest.
+
+    Examples
+    --------
+    >>> savings([0, 0, 0, 1], [0, 0, 1, 1], [[0, 1], [10, 0]])  # To decide 1 for all would cost 3.
+    2.0
+    """
+    cost, of_constants = _totals(y, decided, error_costs, classes, decisions, sample_weight)
+    baseline = float(of_constants.min())
+    if not relative:
+        return baseline - cost
+    if baseline == 0:
+        raise InputError(
+            "The best single decision costs 0, so savings cannot be a share of it. Use relative=False."
+        )
+    return (baseline - cost) / abs(baseline)
+
+
+def _totals(
+    y: Any, decided: Any, error_costs: Any, classes: Any, decisions: Any, sample_weight: Any
+) -> tuple[float, NDArray[np.float64]]:
+    """The total cost of the decisions made, and that of each decision if it were made for all."""
+    y = one_per_row(y, None)
+    decided = one_per_row(decided, len(y), "decided")
+    if classes is None:
+        classes = in_order(
+            {*factorize_labels(y)[1], *(factorize_labels(decided)[1] if decisions is None else ())}
+        )
+    axes = CostAxes.of(error_costs, y, classes, decisions)
+    options = cost_of_each_decision(axes.table(error_costs, len(y), "error_costs"), axes.class_indices(y))
+    weights = row_weights(sample_weight, len(y))
+    return float(weights @ options[np.arange(len(y)), axes.decision_indices(decided)]), weights @ options
