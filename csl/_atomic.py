@@ -28,7 +28,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         os.replace(draft, target)
     except OSError as error:
-        if error.filename == str(draft):
+        if error.filename in (str(draft), None):  # A failed write, as on a full disk, names no file.
             error.filename = os.fspath(path)
         raise
     finally:

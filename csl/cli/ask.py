@@ -107,4 +107,5 @@ def _verdict(step: Step) -> str:
         each = [f"{printable(name)} {percent(p)}" for name, p in step.probabilities.items()]
         odds = f" (probability of {', '.join(each)})" if each else ""
     tests = ", ".join(map(column_name, step.tests)) or "none"
-    return f"\nTests taken: {tests}. They cost {money(step.test_cost)}.\nDecision: {printable(step.decision)}{odds}"
+    decision = f"Decision: {printable(step.decision)}{odds}"
+    return f"\nTests taken: {tests}. Cost: {money(step.test_cost)}.\n{decision}"

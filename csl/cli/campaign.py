@@ -96,7 +96,6 @@ def campaign(
         held_out = judged.out_of_fold(
             X, y, cv=folds, progress=lambda done, total: status("Pricing held-out rows", done / total)
         )
-        figures = held_out.summary()
 
         status("Writing")
         if save:
@@ -109,9 +108,9 @@ def campaign(
             write_text(report, campaign_report(held_out, title=os.path.basename(history)))
 
     if as_json:
-        print_json({"held_out": figures, "prospects": contacts.figures() if listed else None})
+        print_json({"held_out": held_out.summary(), "prospects": contacts.figures() if listed else None})
     else:
-        print(campaign_summary("Out-of-fold profit on the history", figures, contact_cost), flush=True)
+        print(campaign_summary("Out-of-fold profit on the history", held_out), flush=True)
         if listed:
             print(_prospects_summary(contacts.figures()), flush=True)
     if written := list(filter(None, [save, output, report])):

@@ -6,17 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl.cli.models import read_for
+from csl.exceptions import InputError
 from csl.files.cases import as_frame
 from csl.files.table import Table
 from csl.files.writing import pack
 
 
 class Contacts:
-    """Chooses whom to contact in each part of a table, and keeps count. A budget needs the table in one part."""
+    """Chooses whom to contact in each part of a table, and keeps count. With a budget there is one part."""
 
     names = ("contact", "expected_profit", "response_probability", "expected_amount")
 
     def __init__(self, model: Any, budget: float | None) -> None:
+        if model.contact_cost is None:
+            raise InputError("The campaign was saved with no contact_cost. Set one, and save it again.")
         self._model = model
         self._budget = budget
         self._totals = {"rows": 0, "contacted": 0, "spend": 0.0, "expected_profit": 0.0}

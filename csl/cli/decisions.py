@@ -71,12 +71,12 @@ class Decisions:
         if self._on_blank and not self._blank_is_not_taken:
             tell(
                 f"Note: {counted(self._on_blank, 'decision')} rested on a blank, taken as a test with no "
-                "result. If those tests are yet to be taken, csl predict --blank not-taken names each next one."
+                "result. If such tests are yet to be taken, use csl predict --blank not-taken."
             )
         if self._on_unknown_answer:
             tell(
-                f"Note: {counted(self._on_unknown_answer, 'row')} met a question with an answer that the chart "
-                f"does not name, and took its default branch. The first is {self._first_unknown_answer}."
+                f"Note: {counted(self._on_unknown_answer, 'row')} met a question with an answer that the "
+                f"chart does not name, and took its default branch. First: {self._first_unknown_answer}."
             )
 
     def _read(self, table: Table) -> dict[Any, NDArray[Any]]:
@@ -112,7 +112,7 @@ class Decisions:
             self._first_unknown_answer = f"{answer} in column {quoted(name)}, on {table.line(rows[0])}"
 
     def _first_question(self, ends: NDArray[Any], marked: dict[Any, NDArray[np.bool_]]) -> NDArray[Any]:
-        """For each row, the first node on the way to its end that asks for a marked cell, or else that end."""
+        """For each row, the first node on its way that asks for a marked cell, or else its end."""
         marked = {name: rows for name, rows in marked.items() if rows.any()}
         first = ends.copy()
         if not marked:

@@ -90,5 +90,5 @@ def _costs(
 
 def _earnings(model: Any, table: Table, amount: int, worth: float | None) -> tuple[dict[str, Any], str]:
     X = as_frame(read_for(model, table, amount), len(table))
-    figures = model.evaluate(X, read_amounts(table, amount, worth)).summary()
-    return figures, campaign_summary("Profit", figures, model.contact_cost)
+    evaluation = model.evaluate(X, read_amounts(table, amount, worth))
+    return evaluation.summary(), campaign_summary("Profit", evaluation)

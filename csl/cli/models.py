@@ -42,7 +42,7 @@ def vocabulary_of(model: Any) -> Vocabulary:
 
 def expected_names(model: Any) -> list[str]:
     """The names that help to find the header of a table for this model."""
-    return list(map(str, _training_columns(model)))
+    return [name for name in _training_columns(model) if isinstance(name, str)]
 
 
 def read_for(model: Any, table: Table, target: int | None = None) -> dict[Any, NDArray[Any]]:

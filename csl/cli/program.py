@@ -44,7 +44,8 @@ class _Program(click.Group):
             _abandon_output()
             ctx.exit(BROKEN_PIPE)
         except OSError as error:
-            tell(f"Error: {error.filename or 'writing the output'}: {error.strerror or error}.")
+            place = f"{error.filename}: " if error.filename else ""
+            tell(f"Error: {place}{error.strerror or error}.")
             _abandon_output()
             ctx.exit(BAD_INPUT if error.errno in _BAD_PATH else FAILED)
 

@@ -8,6 +8,7 @@ from csl.cli.terminal import aligned, chart
 from csl.views.wording import money, printable
 
 if TYPE_CHECKING:
+    from csl.campaign import CampaignEvaluation
     from csl.diagnosis import Evaluation
 
 _NODES_IN_SUMMARY = 40
@@ -84,8 +85,9 @@ def confusion_table(evaluation: "Evaluation") -> str:
     return aligned(lines)
 
 
-def campaign_summary(heading: str, figures: Mapping[str, Any], contact_cost: float) -> str:
+def campaign_summary(heading: str, evaluation: "CampaignEvaluation") -> str:
     """The profit of a campaign beside that of contacting everyone."""
+    figures = evaluation.summary()
     rows = figures["rows"]
     table = aligned(
         [
@@ -99,7 +101,7 @@ def campaign_summary(heading: str, figures: Mapping[str, Any], contact_cost: flo
             [
                 "  Contact everyone",
                 f"{rows:,}",
-                money(rows * contact_cost),
+                money(evaluation.costs.sum()),
                 money(figures["profit_of_everyone"]),
             ],
         ]

@@ -55,8 +55,6 @@ def template(
     error_rows = blank_errors(table, target_at)
     write_rows(prices, price_rows)
     write_rows(errors, error_rows)
-    print(
-        f"Wrote {printable(prices)}. Enter the cost of each test, and delete the rows of columns not to be used."
-    )
+    print(f"Wrote {printable(prices)}. Enter the cost of each test, or delete its row to leave it out.")
     print(f"Wrote {printable(errors)}. Enter the cost of each wrong decision, in the same currency.")
     print("Then run csl fit.")

@@ -16,7 +16,7 @@ from csl.files.decoding import decode
 from csl.files.layout import names_matched
 from csl.files.limits import HEAD_ROWS, MAX_COLUMNS, MAX_LINE_CHARACTERS
 from csl.files.options import ReadOptions
-from csl.files.rows import CELLS_PER_BLOCK, Block, Grid
+from csl.files.rows import Block, Grid
 
 _SEPARATORS = "\t;,| "  # A tie goes to the first, which is less likely to stand inside a cell.
 _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[;,\t]*\n', re.IGNORECASE)
@@ -64,23 +64,28 @@ def _likeliest_separator(head: str, expected: Sequence[str]) -> str:
 
 
 def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block]:
+    """A block for each piece of text, so that its size is bounded however long or short the cells are."""
     mark = re.escape(separator)
     space_after_quote = re.compile(rf'(?<=[^"\n {mark}])" +(?=[{mark}\n])')
-    if separator != " ":
-        texts = (space_after_quote.sub('"', text) if '" ' in text else text for text in texts)
-    lines = chain.from_iterable(map(io.StringIO, texts))
+    texts_begun = 0
+
+    def lines_of(text: str) -> Iterable[str]:
+        nonlocal texts_begun
+        texts_begun += 1
+        return io.StringIO(space_after_quote.sub('"', text) if separator != " " and '" ' in text else text)
+
+    lines = chain.from_iterable(map(lines_of, texts))
     # Strict, or a stray quote would silently swallow the rows after it.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         rows: list[list[str]] = []
-        first, cells = reader.line_num + 1, 0
+        first, own_text = reader.line_num + 1, max(1, texts_begun)
         try:
             for row in reader:
                 if len(row) > MAX_COLUMNS:
                     raise InputError(f"{name}, line {reader.line_num}: more than {MAX_COLUMNS:,} columns.")
                 rows.append(row)
-                cells += len(row) + 1
-                if cells >= CELLS_PER_BLOCK and len(rows) >= HEAD_ROWS:
+                if texts_begun > own_text and len(rows) >= HEAD_ROWS:
                     break
         except csv.Error as error:
             raise _explain(error, f"{name}, line {_first_lines(rows, first)[-1]}") from None

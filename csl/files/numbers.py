@@ -198,7 +198,7 @@ def _among_small_whole_numbers(numerals: dict[str, Numeral]) -> bool:
 
 
 def _are_round_sums(table: Table, numerals: dict[str, Numeral], riddle: str) -> bool:
-    """Money is not written 2.500 for two and a half, unless the kind of file makes that mark the decimal one."""
+    """Money is seldom written 2.500 for two and a half, least of all against the custom of the file."""
     thousands_mark = "." if table.separator == ";" else ","
     sums = [
         numeral.value("point" if "," in cell else "comma")

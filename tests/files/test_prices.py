@@ -18,7 +18,8 @@ HEADER = "test,cost,discounted_cost,panel\n"
     "content",
     [
         HEADER + "age,1,,\nglucose,17.61,15.51,A\nscan,1200,,A\n",
-        "Panel;Test;Discounted Cost;Price;Remark\n-;age;-;1,00 €;\nA;glucose;15,51 €;17,61 €;\na;scan;;1.200 €;slow\n",
+        "Panel;Test;Discounted Cost;Price;Remark\n"
+        "-;age;-;1,00 €;\nA;glucose;15,51 €;17,61 €;\na;scan;;1.200 €;slow\n",
         "Price list\n\n"
         + HEADER
         + ',$,$,\nage,1,,\nglucose,17.61,15.51,A\nscan,"$1,200",,A\nTotal,1218.61,,\n',

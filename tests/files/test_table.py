@@ -83,9 +83,9 @@ def test_a_single_column_is_not_split_at_its_spaces():
 
 
 def test_options_overrule_what_is_worked_out():
-    content = "a:b\nname:town\nЯна:Тула\n".encode("cp1251")
+    content = "a:b\nname:town\nЮля:Пыть\n".encode("cp1251")
     table = table_of(content, header_row=2, separator=":", encoding="cp1251")
-    assert rows_of(table) == [["name", "town"], ["Яна", "Тула"]]
+    assert rows_of(table) == [["name", "town"], ["Юля", "Пыть"]]
 
 
 def test_lines_are_numbered_as_an_editor_does():

@@ -1,0 +1,157 @@
+"""From a table of cases to a saved chart, with template, fit, evaluate and verify."""
+
+import json
+import os
+
+import pytest
+
+import csl
+from tests.cli.running import records, refusal, run, write
+from tests.cli.terminal import Terminal
+
+FILES = "cases.csv --target state --prices prices.csv --errors errors.csv"
+QUICK = f"fit {FILES} --preset paper"
+
+
+@pytest.fixture(autouse=True)
+def files(folder):
+    """A quarter of the cases are ill, and the swab (2) tells which. So does the scan (50)."""
+    rows = [f"{n:05},{'pos,9.5,ill' if n % 4 == 0 else 'neg,1.5,well'}\n" for n in range(40)]
+    write("cases.csv", "id,swab,scan,state\n" + "".join(rows))
+    write("prices.csv", "test,cost\nswab,2\nscan,50\n")
+    write("errors.csv", "true,decision,cost\nill,well,100\nwell,ill,40\n")
+
+
+def test_the_summary_and_the_report(folder):
+    result = run(f"fit {FILES} -o model.json --report report.html")
+    lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
+    assert "This chart 2.00 2.00 to 2.00 2.00 0.00" in lines
+    assert any(line.startswith("Test nothing 25.00") and line.endswith("0.00 25.00") for line in lines)
+    assert "Test everything 52.00 52.00 to 52.00 52.00 0.00" in lines
+    assert result.stdout.startswith(csl.load("model.json").policy_.to_text())
+    assert "The search" in result.stdout
+    assert result.stderr.splitlines() == [
+        'Note: Left out for having no price in prices.csv: "id".',
+        "Wrote model.json and report.html.",
+    ]
+    assert "swab" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_an_ignored_test_is_not_used():
+    figures = json.loads(run(f"{QUICK} --ignore swab,id --json").stdout)
+    assert figures["held_out"]["cost"] == figures["test_nothing"]["cost"] == pytest.approx(25)
+    assert figures["search"] == {"finished": True, "optimal": True, "stop_reason": "finished"}
+
+
+@pytest.mark.parametrize("rows", ["1,pos,9.5,ill\n", "1,pos,9.5,ill\n2,neg,1,ill\n3,neg,2,ill\n"])
+def test_one_row_or_one_class_decides_at_once(rows):
+    write("cases.csv", "id,swab,scan,state\n" + rows)
+    run(f"fit {FILES} -o model.json --report report.html")
+    assert csl.load("model.json").next_step({}).decision == "ill"
+
+
+def test_numbered_labels_stay_numbers_in_the_model(folder):
+    for name in ("cases.csv", "errors.csv"):
+        write(name, (folder / name).read_text().replace("well", "0").replace("ill", "1"))
+    run(f"{QUICK} -o model.json")
+    assert csl.load("model.json").next_step({"swab": "pos"}).decision == 1
+    assert json.loads(run("evaluate model.json cases.csv --target state --json").stdout)["cost"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("cases.csv", "state", "stat", 'no column "state" (--target). Did you mean "stat"?'),
+        ("cases.csv", "00001,neg,1.5", "00001,neg,low", 'cases.csv, line 3: "low" in column "scan"'),
+        ("cases.csv", "1.5,well", "1.5,fine", 'cases.csv, line 3: the label "fine" has no error costs'),
+        ("prices.csv", "swab", "swabb", 'prices.csv, line 2: "swabb" is not a column of cases.csv. Did you'),
+        ("prices.csv", "50", "-50", "prices.csv, line 3"),
+        ("errors.csv", "100", "NaN", "errors.csv, line 2"),
+    ],
+)
+def test_bad_input_leaves_the_old_model(name, old, new, message, folder):
+    write(name, (folder / name).read_text().replace(old, new, 1))
+    write("model.json", "old")
+    assert message in refusal(f"{QUICK} -o model.json")
+    assert (folder / "model.json").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "option", ["-o cases.csv", "-o a --report a", "--effort nan", "--folds 1", "--ignore x"]
+)
+def test_bad_options(option):
+    assert "Error: " in refusal(f"{QUICK} {option}")
+
+
+def test_a_terminal_shows_progress():
+    with Terminal(QUICK) as terminal:
+        terminal.expect("Reading the files")
+        terminal.expect("This chart")
+        assert terminal.finish() == 0
+
+
+def test_evaluate_prices_new_cases():
+    run(f"{QUICK} -o model.json")
+    write("new.csv", "Swab;State\npos;ILL\npos;well\nneg;ill\nneg;well\nneg;\n")
+    assert "line 6" in refusal("evaluate model.json new.csv --target state")
+    line = "evaluate model.json new.csv --target state --skip-unlabelled"
+    figures = json.loads(run(f"{line} --json").stdout)
+    assert (figures["cost"], figures["test_cost"], figures["error_cost"]) == (37, 2, 35)
+    assert "37.00" in run(line).stdout
+    write("dearer.csv", "true,ill,well\nill,0,200\nwell,40,0\n")
+    assert json.loads(run(f"{line} --errors dearer.csv --json").stdout)["cost"] == 62
+
+
+def test_a_bare_policy_is_priced_with_an_error_table():
+    write("new.csv", "pain,glucose,insulin,state\ndull,1,1,ill\nsharp,130,2,ill\n")
+    assert "Pass --errors" in refusal("evaluate chart.json new.csv --target state")
+    figures = json.loads(run("evaluate chart.json new.csv --target state --errors errors.csv --json").stdout)
+    assert figures["cost"] == (1 + 100 + 26) / 2
+
+
+def test_templates_once_filled_in_are_what_fit_reads(folder):
+    line = "template cases.csv --target state --ignore id"
+    assert "--force" in refusal(line)
+    run(f"{line} --force")
+    assert 'line 2: the price of "swab" is blank' in refusal(QUICK)
+    assert [row["test"] for row in records((folder / "prices.csv").read_text())] == ["swab", "scan"]
+    write("prices.csv", (folder / "prices.csv").read_text().replace(",,,,", ",3,,,"))
+    write("errors.csv", (folder / "errors.csv").read_text().replace(",\n", ",100\n"))
+    assert json.loads(run(f"{QUICK} --json").stdout)["training"]["cost"] == 3
+
+
+def test_a_template_for_a_column_that_is_no_class():
+    write("many.csv", "x,y\n" + "".join(f"1,{n}\n" for n in range(200)))
+    assert "200 different values" in refusal("template many.csv --target y --prices p.csv --errors e.csv")
+    assert not os.path.exists("p.csv")
+
+
+def test_verify():
+    assert json.loads(run(f"verify {FILES} --json").stdout)["agree"] is True
+    assert "agree" in run(f"verify {FILES}").stdout
+
+
+def test_the_demo_beats_both_baselines():
+    text = run("demo").stdout
+    cost = {
+        name: float(next(line for line in text.splitlines() if name in line).split()[2].replace(",", ""))
+        for name in ("This chart", "Test nothing", "Test everything")
+    }
+    assert "simulated" in text
+    assert cost["This chart"] < min(cost["Test nothing"], cost["Test everything"])
+
+
+@pytest.mark.parametrize("name", ["pima", "bupa", "heart"])
+def test_on_real_data_each_row_pays_what_the_price_list_charges(name, data_dir):
+    cases, prices, errors = (data_dir / name / f"{each}.csv" for each in ("cases", "prices", "errors"))
+    quick = "fit --target diagnosis --preset paper --max-depth 3 --folds 2 -o model.json"
+    run(quick, cases, "--prices", prices, "--errors", errors)
+    listed = {row["test"]: row for row in records(prices.read_text())}
+    rows = records(run("predict model.json", cases).stdout)
+    assert len(rows) == len(records(cases.read_text()))
+    for row in rows:
+        open_panels, charge = set(), 0.0
+        for test in map(listed.get, filter(None, row["tests"].split(";"))):
+            charge += float(test["discounted_cost" if test["panel"] in open_panels else "cost"])
+            open_panels |= {test["panel"]} - {""}
+        assert float(row["test_cost"]) == pytest.approx(charge)
