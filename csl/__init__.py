@@ -15,6 +15,8 @@ _MODULE_OF = {
     "HeckmanRegressor": "csl.selection_bias",
     "MetaCostClassifier": "csl.metacost",
     "MixedNaiveBayes": "csl.calibration",
+    "DiagnosticClassifier": "csl.diagnosis.classifier",
+    "GreedyDiagnosticClassifier": "csl.diagnosis.greedy",
     "Node": "csl.policy",
     "Policy": "csl.policy",
     "PriceList": "csl.costs",
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from csl.costs import PriceList as PriceList
     from csl.decision import DirectDecisionClassifier as DirectDecisionClassifier
     from csl.decision import decide as decide
+    from csl.diagnosis.classifier import DiagnosticClassifier as DiagnosticClassifier
+    from csl.diagnosis.greedy import GreedyDiagnosticClassifier as GreedyDiagnosticClassifier
     from csl.files.prices import read_prices as read_prices
     from csl.metacost import MetaCostClassifier as MetaCostClassifier
     from csl.policy import Node as Node

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._messages import listing
-from csl.costs import CostMatrix, PriceList
+from csl.costs import PriceList
 from csl.diagnosis.outcomes import Outcomes
 from csl.diagnosis.weights import effective_cases
 from csl.exceptions import InputError
@@ -106,11 +106,10 @@ def evaluate(
     -------
     Evaluation
     """
-    errors = CostMatrix.parse(error_costs, y, policy.classes or None)
-    if unpriced := [decision for decision in policy.decisions if decision not in errors.decisions]:
-        raise InputError(f"The policy can decide {listing(unpriced)}, which error_costs does not cover.")
     leaves = policy.apply(X)
-    outcomes = Outcomes.read(errors, y, len(leaves), sample_weight, costs)
+    outcomes = Outcomes.read(error_costs, y, len(leaves), policy.classes or None, sample_weight, costs)
+    if unpriced := [each for each in policy.decisions if each not in outcomes.errors.decisions]:
+        raise InputError(f"The policy can decide {listing(unpriced)}, which error_costs does not cover.")
     return summarize([Ledger.of_policy(policy, leaves, outcomes)], "given")
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._arguments import finite_array, row_weights
+from csl._capacity import MAX_DECISIONS, refuse_above
+from csl._columns import as_column, factorize
 from csl.costs import CostMatrix
 from csl.exceptions import InputError
 
@@ -22,11 +24,12 @@ class Outcomes:
 
     @classmethod
     def read(
-        cls, errors: CostMatrix, y: Any, n_rows: int, sample_weight: Any = None, costs: Any = None
+        cls, error_costs: Any, y: Any, n_rows: int, classes: Any, sample_weight: Any, costs: Any
     ) -> Self:
         """Check the user's arguments against a table of ``n_rows``."""
         if n_rows == 0:
-            raise InputError("X has no rows (0 samples). At least one case is needed.")
+            raise InputError("X is empty: it has no rows (0 samples).")
+        errors = _read_errors(error_costs, y, classes)
         labels = errors.encode(y)
         if len(labels) != n_rows:
             raise InputError(f"X has {n_rows} rows, and y has {len(labels)} labels.")
@@ -77,3 +80,16 @@ class Outcomes:
         return int(
             np.argmin([self.weights @ self.loss_of(each) for each in range(len(self.errors.decisions))])
         )
+
+
+def _read_errors(error_costs: Any, y: Any, classes: Any) -> CostMatrix:
+    if y is None:
+        raise InputError("A diagnosis requires y to be passed, but the target y is None.")
+    if error_costs is None and classes is None:  # Nothing else says that y holds classes, and how many.
+        labels = factorize(as_column(y).ravel())[1]
+        if any(isinstance(label, float) and not label.is_integer() for label in labels):
+            raise InputError("Unknown label type: continuous. y must hold the class of each case.")
+        refuse_above(MAX_DECISIONS, len(labels), "y has {} classes")
+    errors = CostMatrix.parse(error_costs, y, classes)
+    refuse_above(MAX_DECISIONS, len(errors.decisions), "error_costs has {} decisions")
+    return errors

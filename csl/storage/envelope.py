@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +11,8 @@ import csl
 from csl._atomic import write_text
 from csl._messages import quoted
 from csl.exceptions import InputError, ModelFileError
+from csl.policy import Policy
+from csl.storage import diagnosis, policy
 from csl.storage.fields import Field
 
 FORMAT_VERSION = 1
@@ -69,9 +73,27 @@ def load(path: str | os.PathLike[str]) -> Any:
     ModelFileError
         If the file is damaged, is not a model, or needs a newer release.
     """
+    with _opened(path) as (kind, model):
+        return import_module(_CODECS[kind]).decode(model)
+
+
+def load_policy(path: str | os.PathLike[str]) -> Policy | None:
+    """The policy in a file, checked as :func:`load` checks it, without the time to import scikit-learn.
+
+    A campaign model has none, and is not checked.
+    """
+    with _opened(path) as (kind, model):
+        if kind == "DiagnosticClassifier":
+            return diagnosis.read(model).policy
+        return policy.decode(model) if kind == "Policy" else None
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[str, Field]]:
+    """The kind of model in a file, and the model. A refusal inside the block gets the file's name."""
     try:
         envelope = Field(_parse(_read(path)))
-        return import_module(_CODECS[_kind_in(envelope)]).decode(envelope["model"])
+        yield _kind_in(envelope), envelope["model"]
     except InputError as error:
         raise ModelFileError(f"{os.fspath(path)}: {error}") from None
 

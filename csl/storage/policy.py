@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
+from csl._capacity import MAX_PATH
 from csl.costs import PriceList
 from csl.policy import Node, Policy
 from csl.storage.fields import Field, savable
 
 MAX_NODES = 1_000_000
-MAX_DEPTH = 1000
 
 
 def encode(policy: Policy) -> dict[str, Any]:
@@ -116,8 +116,8 @@ def _decode_node(saved: Field, columns: Collection[Any], decisions: Collection[A
     if saved["threshold"].is_null:
         return node._replace(groups=_decode_groups(saved["groups"], len(node.children)))
     saved["groups"].items(exactly=0)
-    if len(node.children) != 2 and (len(node.children) != 3 or node.blank != node.children[2]):
-        saved["children"].refuse("must be the two sides of the threshold, and at most a child for blanks")
+    if len(node.children) != 2:
+        saved["children"].refuse("must be the two sides of the threshold")
     return node._replace(threshold=saved["threshold"].number())
 
 
@@ -129,14 +129,14 @@ def _decode_groups(saved: Field, n_children: int) -> tuple[tuple[Any, ...], ...]
 
 
 def _check_tree(nodes: tuple[Node, ...], saved: Field) -> None:
-    """A walk from the root must meet the nodes in the order of the list. That rules out cycles and sharing."""
+    """A walk from the root must meet the nodes in the list's order, which rules out cycles and sharing."""
     pending, met = [(0, 0)], 0
     while pending:
         index, depth = pending.pop()
         if index != met or index >= len(nodes):
             saved.refuse(f"must be one tree in preorder, and lead to node {index} in place of node {met}")
-        if depth > MAX_DEPTH:
-            saved.refuse(f"have a path of more than {MAX_DEPTH:,} questions")
+        if depth > MAX_PATH:
+            saved.refuse(f"have a path of more than {MAX_PATH:,} questions")
         met += 1
         pending += [(child, depth + 1) for child in reversed(nodes[index].children)]
     if met < len(nodes):

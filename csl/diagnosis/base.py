@@ -1,0 +1,189 @@
+"""The scikit-learn estimator around a learned policy."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from csl._arguments import whole_number
+from csl._columns import Columns
+from csl.diagnosis.cases import Cases, leaves_of
+from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, evaluate, summarize
+from csl.diagnosis.learner import Learner
+from csl.diagnosis.progress import Listener, ignore
+from csl.diagnosis.validation import cross_validate, read_folds
+from csl.exceptions import InputError
+from csl.policy import Policy, Step
+from csl.result import Result
+
+
+class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """Everything but the way to learn, which a subclass gives as ``_learner``."""
+
+    test_costs: Any
+    error_costs: Any
+    test_of: Any
+    classes: Any
+    cv: Any
+    n_jobs: int | None
+    random_state: Any
+
+    # A listener is no metadata to be routed.
+    __metadata_request__fit = {"progress": "$UNUSED$"}  # noqa: RUF012
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        costs: Any = None,
+        progress: Listener | None = None,
+    ) -> Self:
+        """Learn the policy from past cases.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, columns)
+            The result of every test: numbers, text or categories, with None or NaN for a blank.
+        y : array of shape (rows,)
+            The true class of each case.
+        sample_weight : array of shape (rows,), optional
+            Whole numbers count repeated cases. Other weights say how much rows matter beside each other.
+        costs : array of shape (rows, classes, decisions), optional
+            Error costs that differ from case to case, in the order of ``classes_`` and ``decisions_``.
+        progress : callable, optional
+            Called now and then with a :class:`csl.diagnosis.Progress`.
+
+        Returns
+        -------
+        self
+        """
+        if progress is not None and not callable(progress):
+            raise InputError("progress must be a function of one argument.")
+        learner, listener, seed = self._learner(), progress or ignore, self._seed()
+        cases = self._read(X, y, sample_weight, costs)
+        folds = None if self.cv is None else read_folds(self.cv, cases, X, y, seed)
+        policy, result = learner.study(cases, listener).learn(1, listener)
+        training = summarize(
+            [Ledger.of_policy(policy, leaves_of(policy, cases.frame), cases.outcomes)], "training"
+        )
+        validated = (
+            (None, None)
+            if folds is None
+            else cross_validate(learner, cases, folds, seed, self.n_jobs, listener)
+        )
+        self._adopt(policy, cases.errors.matrix, result, training, *validated)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The decision for each row. A data frame needs only the columns that the policy asks about."""
+        X = self._checked(X)
+        return self.policy_.predict(X)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each of ``classes_``, given the tests that the policy takes for each row."""
+        X = self._checked(X)
+        return np.array([node.probabilities for node in self.policy_.nodes]).take(
+            self.policy_.apply(X), axis=0
+        )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None) -> float:
+        """Minus the mean cost per case of tests and mistakes, so that higher is better."""
+        return -self.evaluate(X, y, sample_weight, costs=costs).cost
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None) -> Evaluation:
+        """The cost per case on these cases, by test and by kind of mistake. The arguments are as for ``fit``."""
+        X = self._checked(X)
+        return evaluate(self.policy_, X, y, self.error_costs_, sample_weight, costs=costs)
+
+    def next_step(self, answers: Mapping[Any, Any] | None = None) -> Step:
+        """The test to take next, or the decision, given the raw results so far by column.
+
+        A missing key is a test not taken yet. None or NaN is a test that was taken and gave no result.
+        """
+        check_is_fitted(self)
+        return self.policy_.next_step(answers)
+
+    def diagnose(self, measure: Callable[[Any], Any]) -> Step:
+        """Walk one case to its decision, calling ``measure(test)`` only for the tests that it needs.
+
+        ``measure`` returns the result, or a mapping by column for a test that answers several columns.
+        """
+        check_is_fitted(self)
+        return self.policy_.diagnose(measure)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    @abstractmethod
+    def _learner(self) -> Learner:
+        """The way to learn, with the settings checked."""
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return whole_number(self.random_state, "random_state")
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, costs: Any = None) -> Cases:
+        if getattr(y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        return Cases.read(
+            X,
+            y,
+            self.test_costs,
+            self.error_costs,
+            test_of=self.test_of,
+            classes=self.classes,
+            sample_weight=sample_weight,
+            costs=costs,
+        )
+
+    def _checked(self, X: Any) -> Any:
+        """``X``, if the model is fitted and a table without names is as wide as the training one."""
+        check_is_fitted(self)
+        if not hasattr(X, "columns") and (width := len(Columns(X).names)) != self.n_features_in_:
+            raise InputError(
+                f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input."
+            )
+        return X
+
+    def _adopt(
+        self,
+        policy: Policy,
+        error_matrix: NDArray[np.float64],
+        result: Result | None,
+        training: Evaluation,
+        estimate: Evaluation | None,
+        baselines: Baselines | None,
+    ) -> None:
+        """Become fitted, all at once, so that a failed fit leaves the model as it was."""
+        self.policy_, self.training_, self.estimate_, self.baselines_ = policy, training, estimate, baselines
+        if result is not None:
+            self.result_ = result
+        self.classes_, self.decisions_ = _labels(policy.classes), _labels(policy.decisions)
+        self.error_costs_ = {
+            (policy.classes[true], policy.decisions[decision]): float(cost)
+            for (true, decision), cost in np.ndenumerate(error_matrix)
+        }
+        self.n_features_in_ = len(policy.columns)
+        if all(isinstance(column, str) for column in policy.columns):
+            self.feature_names_in_ = np.array(policy.columns, dtype=object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+
+
+def _labels(labels: tuple[Any, ...]) -> NDArray[Any]:
+    """An array in which numbers beside text stay numbers."""
+    return np.array(labels, dtype=object if len({isinstance(label, str) for label in labels}) > 1 else None)

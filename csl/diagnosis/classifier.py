@@ -1,0 +1,182 @@
+"""The estimator that learns the cheapest way to diagnose."""
+
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from csl._arguments import finite_number, non_negative_number, one_of
+from csl.diagnosis.base import PolicyClassifier
+from csl.diagnosis.learner import Learner
+from csl.diagnosis.paper import PaperLearner
+from csl.diagnosis.recipe import Budget, DefaultLearner
+from csl.exceptions import InputError
+
+
+class DiagnosticClassifier(PolicyClassifier):
+    """Learns which test to take next and when to decide, for the least cost of tests and mistakes.
+
+    Parameters
+    ----------
+    test_costs : number, sequence, mapping or PriceList, optional
+        The price of each test. A column with no price is left out, with a warning. By default all are free.
+    error_costs : mapping or matrix, optional
+        ``{(true, decision): cost}``, which may name decisions that are not classes, or a matrix
+        ``[true, decision]`` in the order of the sorted labels. By default every error costs 1.
+    test_of : mapping or sequence, optional
+        ``{column: test}``, where one priced test answers several columns.
+    classes : sequence, optional
+        The classes of a matrix of error costs, where ``y`` may lack some.
+    preset : {"default", "paper"}
+        "default" aims at the least cost on new cases. "paper" follows Bayer Zubek and Dietterich (2002):
+        one threshold per numeric column, raw frequencies, and AO* to the optimum of the training rows.
+    effort : float
+        Multiplies the default's budget, which is counted in work, so that a fit is repeatable.
+    teacher : "auto", None or classifier
+        Its calibrated probabilities smooth the default's loss table. It sees a table of numbers, with blanks
+        filled and text encoded. "auto" blends linear, kernel and boosted models. None uses the labels alone.
+    split_penalty : float, optional
+        What a question must save per case to be asked. The default sets it from the costs and the number
+        of cases. For the paper it is 0.
+    min_support : float, optional
+        The least weight of training cases in a leaf.
+    max_depth : int, optional
+        The most questions on a path.
+    confidence : float, optional
+        Turns on the paper's statistical pruning. The paper uses 0.999999.
+    time_limit, max_nodes, max_memory, engine
+        Passed to :func:`csl.solve` for each search. A fit that meets its ``time_limit`` is not repeatable.
+    cv : int or splitter, optional
+        Folds for ``estimate_`` and ``baselines_``. Each repeats the whole fit.
+    n_jobs : int, optional
+        The joblib workers for the folds.
+    random_state : int, RandomState or None
+        Seeds the folds, the teacher and the simulated rows.
+
+    Attributes
+    ----------
+    policy_ : Policy
+        The flow chart, in raw values. Its costs are training costs on the true labels.
+    result_ : Result
+        The search behind it. ``value`` is the training cost. The default searches a smoothed table, which
+        proves nothing about the true labels, so only the paper's ``lower_bound`` is of interest.
+    training_ : csl.diagnosis.Evaluation
+        The cost on the training cases, which is lower than new cases will be.
+    estimate_ : csl.diagnosis.Evaluation or None
+        The cross-validated cost, if ``cv`` is given.
+    baselines_ : csl.diagnosis.Baselines or None
+        Testing nothing and testing everything, on the same folds.
+    classes_, decisions_ : ndarray
+        The classes, and the decisions: the classes, then any others.
+    error_costs_ : dict
+        The cost of every ``(true, decision)``.
+    n_features_in_ : int
+        The number of columns of ``X``.
+    feature_names_in_ : ndarray
+        Their names, if all are text.
+
+    Examples
+    --------
+    >>> import csl
+    >>> X, y, prices, errors = csl.datasets.make_clinic(500)
+    >>> model = csl.DiagnosticClassifier(prices, errors).fit(X, y)
+    >>> step = model.diagnose(lambda test: X[test][0])
+    >>> bool(step.decision == model.predict(X)[0]), step.test_cost < sum(prices.costs.values())
+    (True, True)
+    """
+
+    def __init__(
+        self,
+        test_costs: Any = None,
+        error_costs: Any = None,
+        *,
+        test_of: Any = None,
+        classes: Any = None,
+        preset: str = "default",
+        effort: float = 1.0,
+        teacher: Any = "auto",
+        split_penalty: float | None = None,
+        min_support: float | None = None,
+        max_depth: int | None = None,
+        confidence: float | None = None,
+        time_limit: float | None = None,
+        max_nodes: int | None = None,
+        max_memory: int | None = None,
+        engine: str = "auto",
+        cv: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.test_costs = test_costs
+        self.error_costs = error_costs
+        self.test_of = test_of
+        self.classes = classes
+        self.preset = preset
+        self.effort = effort
+        self.teacher = teacher
+        self.split_penalty = split_penalty
+        self.min_support = min_support
+        self.max_depth = max_depth
+        self.confidence = confidence
+        self.time_limit = time_limit
+        self.max_nodes = max_nodes
+        self.max_memory = max_memory
+        self.engine = engine
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def summary(self) -> str:
+        """A few lines on the policy's size, its cost, and what the search proved."""
+        check_is_fitted(self)
+        lines = [
+            f"A policy of {len(self.policy_.nodes)} nodes, with at most {self.policy_.depth} questions on a path."
+        ]
+        lines += [f"{evaluation}." for evaluation in (self.estimate_, self.training_) if evaluation]
+        return "\n".join([*lines, self._claim()])
+
+    def _claim(self) -> str:
+        result = self.result_
+        if result.optimal:
+            return "Proved optimal on the training cases, for the questions, limits and penalty of this fit."
+        if self.preset != "paper":
+            return "Chosen to be cheap on new cases by a restricted search. It is not proved optimal."
+        cause = "statistical pruning" if result.stop_reason == "finished" else result.stop_reason
+        return (
+            f"Not proved optimal, because of {cause}. On the training cases its objective is "
+            f"{result.objective:.6g}, and none is below {result.lower_bound:.6g}."
+        )
+
+    def _learner(self) -> Learner:
+        engine = one_of(self.engine, ("auto", "compiled", "reference"), "engine")
+        options = {
+            name: getattr(self, name)
+            for name in ("max_depth", "time_limit", "max_nodes", "max_memory", "engine")
+        }
+        penalty = (
+            None if self.split_penalty is None else non_negative_number(self.split_penalty, "split_penalty")
+        )
+        support = 0.0 if self.min_support is None else non_negative_number(self.min_support, "min_support")
+        is_own_teacher = self.teacher is not None and not (
+            isinstance(self.teacher, str) and self.teacher == "auto"
+        )
+        if one_of(self.preset, ("default", "paper"), "preset") == "paper":
+            if is_own_teacher:
+                raise InputError('preset="paper" learns from raw frequencies, and takes no teacher.')
+            return PaperLearner(
+                options
+                | {"confidence": self.confidence, "split_penalty": penalty or 0, "min_support": support}
+            )
+
+        if self.confidence is not None:
+            raise InputError(
+                'confidence sets the statistical pruning of preset="paper". The default has none.'
+            )
+        if is_own_teacher and not hasattr(self.teacher, "predict_proba"):
+            raise InputError(
+                f'teacher is {self.teacher!r}. It must be "auto", None, or a classifier with predict_proba.'
+            )
+        if (effort := finite_number(self.effort, "effort")) <= 0:
+            raise InputError(f"effort is {effort:g}. It must be above 0.")
+        return DefaultLearner(
+            Budget.of(effort, engine), self.teacher, penalty, support, options, self._seed()
+        )

@@ -1,0 +1,184 @@
+"""From the policy that a search found to the one that users see, priced on the true labels of all rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl.diagnosis.cases import Cases, leaves_of
+from csl.diagnosis.evaluation import Ledger
+from csl.diagnosis.lesson import Lesson
+from csl.diagnosis.questions import as_blank_or_not
+from csl.diagnosis.thresholds import round_threshold
+from csl.policy import Node, Policy
+
+_PSEUDO_CASES = 2.0  # Pulls a node's probabilities towards its parent's.
+
+
+def finish(policy: Policy, cases: Cases, lesson: Lesson | None = None, min_support: float = 0) -> Policy:
+    """Drop branches that too few real cases take, round the thresholds, and fill in each node's figures.
+
+    The probabilities are smoothed ones from the lesson, or without one the raw frequencies.
+    """
+    policy, leaves = _supported(policy, cases, min_support)
+    outcomes = cases.outcomes
+    support = _sums(policy, leaves, outcomes.weights)
+    if lesson is None:
+        by_class = [
+            _sums(policy, leaves, outcomes.weights * (outcomes.labels == each))
+            for each in range(outcomes.n_classes)
+        ]
+        probabilities = np.column_stack(by_class) / np.sum(by_class, axis=0)[:, None]
+    else:
+        probabilities = _smoothed_probabilities(policy, lesson)
+    figures = zip(
+        support.tolist(), _expected_costs(policy, leaves, cases).tolist(), probabilities.tolist(), strict=True
+    )
+    nodes = [
+        node._replace(support=weight, expected_cost=cost, probabilities=tuple(chances))
+        for node, (weight, cost, chances) in zip(_rounded(policy, leaves, cases), figures, strict=True)
+    ]
+    return cases.policy(_without_impossible_answers(nodes))
+
+
+def _up_the_tree(policy: Policy, at_leaves: NDArray[Any], combine: np.ufunc = np.add) -> NDArray[Any]:
+    """Give each question the combination of its children's figures."""
+    figures = at_leaves.copy()
+    for index in reversed(range(len(figures))):
+        if children := policy.nodes[index].children:
+            figures[index] = combine.reduce(figures[list(children)])
+    return figures
+
+
+def _sums(policy: Policy, leaves: NDArray[np.int32], amounts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each node, the sum over the rows that reach it."""
+    return _up_the_tree(policy, np.bincount(leaves, amounts, len(policy.nodes)))
+
+
+def _supported(policy: Policy, cases: Cases, min_support: float) -> tuple[Policy, NDArray[np.int32]]:
+    """A question with a branch that has no real cases, or too few, gives way to its largest branch."""
+    leaves = leaves_of(policy, cases.frame)
+    support = _sums(policy, leaves, cases.outcomes.weights)
+    is_weak = (support == 0) | (support < min_support * (1 - 1e-9))
+    if not is_weak[1:].any():
+        return policy, leaves
+
+    stand_in = list(range(len(policy.nodes)))
+    decisions: list[set[Any]] = [{node.decision} for node in policy.nodes]
+    for index, node in reversed(list(enumerate(policy.nodes))):
+        if node.children:
+            largest = max(node.children, key=support.__getitem__)
+            gives_way = is_weak[list(node.children)].any()
+            decisions[index] = (
+                decisions[largest] if gives_way else set().union(*(decisions[each] for each in node.children))
+            )
+            if gives_way or len(decisions[index]) == 1:
+                stand_in[index] = stand_in[largest]
+    return _supported(replace(policy, nodes=_relinked(policy.nodes, stand_in)), cases, min_support)
+
+
+def _relinked(nodes: tuple[Node, ...], stand_in: list[int]) -> tuple[Node, ...]:
+    """The tree in which each node is replaced by its stand-in, a node below it."""
+    kept, pending = [], [stand_in[0]]
+    while pending:
+        kept.append(pending.pop())
+        pending += [stand_in[child] for child in reversed(nodes[kept[-1]].children)]
+    position = {index: new for new, index in enumerate(kept)}
+
+    def moved(child: int | None) -> Any:
+        return None if child is None else position[stand_in[child]]
+
+    return tuple(
+        node._replace(
+            children=tuple(map(moved, node.children)), blank=moved(node.blank), fallback=moved(node.fallback)
+        )
+        for node in map(nodes.__getitem__, kept)
+    )
+
+
+def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: Cases) -> NDArray[np.float64]:
+    """For each node, the mean cost from there on."""
+    outcomes = cases.outcomes
+    shares = outcomes.weights / outcomes.weights.max()
+    reach = _sums(policy, leaves, shares)
+    totals = np.bincount(
+        leaves, shares * outcomes.loss_of(Ledger.of_policy(policy, leaves, outcomes).decisions()), len(reach)
+    )
+    for index, node in reversed(list(enumerate(policy.nodes))):
+        if node.children:
+            price = policy.prices.price(policy.test_of[node.column], taken=policy._paid[index][0])
+            totals[index] = price * reach[index] + totals[list(node.children)].sum()
+    return totals / reach
+
+
+def _rounded(policy: Policy, leaves: NDArray[np.int32], cases: Cases) -> list[Node]:
+    """The nodes, with thresholds that are round and divide the real cases as before."""
+    nodes = list(policy.nodes)
+    for column in {node.column for node in nodes if node.threshold is not None}:
+        values = cases.frame[column].astype(np.float64)
+        least, greatest = (_extremes(policy, leaves, values, extreme) for extreme in (np.fmin, np.fmax))
+        for index, node in enumerate(nodes):
+            if node.column == column and node.threshold is not None:
+                below, above = float(greatest[node.children[0]]), float(least[node.children[1]])
+                if np.isnan(above):
+                    nodes[index] = as_blank_or_not(node, blank=1)
+                elif np.isnan(below):
+                    nodes[index] = as_blank_or_not(node, blank=0)
+                else:
+                    nodes[index] = node._replace(threshold=round_threshold(node.threshold, below, above))
+    return nodes
+
+
+def _extremes(
+    policy: Policy, leaves: NDArray[np.int32], values: NDArray[np.float64], extreme: np.ufunc
+) -> NDArray[np.float64]:
+    """For each node, the extreme of the values that reach it, or NaN if all are blank."""
+    at_leaves = np.full(len(policy.nodes), np.nan)
+    extreme.at(at_leaves, leaves, values)
+    return _up_the_tree(policy, at_leaves, extreme)
+
+
+def _without_impossible_answers(nodes: list[Node]) -> list[Node]:
+    """A second question about a column need not list the answers that the first one sent elsewhere."""
+    ruled_out: list[frozenset[tuple[Any, Any]]] = [frozenset()] * len(nodes)
+    for index, node in enumerate(nodes):
+        answers = [{(node.column, answer) for answer in group} for group in node.groups]
+        for position, child in enumerate(node.children):
+            ruled_out[child] = ruled_out[index].union(*answers[:position], *answers[position + 1 :])
+        groups = (
+            tuple(each for each in group if (node.column, each) not in ruled_out[index])
+            for group in node.groups
+        )
+        nodes[index] = node._replace(groups=tuple(groups))
+    return nodes
+
+
+def _smoothed_probabilities(policy: Policy, lesson: Lesson) -> NDArray[np.float64]:
+    """The lesson's mean probabilities at each node, pulled towards the parent's by an m-estimate."""
+    table = lesson.table
+    leaves = leaves_of(policy, table.frame())
+    totals = np.column_stack(
+        [_sums(policy, leaves, table.outcomes.weights * each) for each in lesson.probabilities.T]
+    )
+    parent = {child: index for index, node in enumerate(policy.nodes) for child in node.children}
+    probabilities = np.full(totals.shape, 1 / totals.shape[1])
+    for index in range(len(totals)):
+        prior = probabilities[parent.get(index, 0)]
+        probabilities[index] = _m_estimate(
+            totals[index], prior, table.outcomes.errors.matrix, _PSEUDO_CASES * lesson.label_share
+        )
+    return probabilities
+
+
+def _m_estimate(
+    totals: NDArray[np.float64], prior: NDArray[np.float64], errors: NDArray[np.float64], m: float
+) -> NDArray[np.float64]:
+    """Smoothing stops short of changing the cheapest decision, so that ``predict_proba`` explains ``predict``."""
+    if not totals.any():
+        return prior
+    for pull in m / 4.0 ** np.arange(16):
+        smoothed = (totals + pull * prior) / (totals.sum() + pull)
+        if np.argmin(smoothed @ errors) == np.argmin(totals @ errors):
+            return smoothed
+    return totals / totals.sum()

@@ -1,0 +1,202 @@
+"""Greedy baselines: trees grown one question at a time by a rule that weighs information against price."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._arguments import non_negative_number, one_of, whole_number
+from csl.diagnosis.base import PolicyClassifier
+from csl.diagnosis.cases import Cases
+from csl.diagnosis.finishing import finish
+from csl.diagnosis.learner import Learner
+from csl.diagnosis.lesson import Lesson, in_raw_values
+from csl.diagnosis.progress import Listener
+from csl.diagnosis.questions import supervised_questions
+from csl.diagnosis.recipe import default_penalty, largest_sample
+from csl.diagnosis.thresholds import entropy
+from csl.policy import Node, Policy
+
+_CUTS = 100
+_DEEPEST = 100
+_NEARLY_FREE = 1e-9  # Stands in for a price of 0, as a share of the dearest test.
+
+# The merit of a question, from its information gain in bits, its price, what it saves per case if the next
+# step is to decide, and EG2's exponent.
+_Merit = Callable[[NDArray[np.float64], float, NDArray[np.float64], float], NDArray[np.float64]]
+_RULES: dict[str, _Merit] = {
+    "eg2": lambda gain, price, saving, w: (2**gain - 1) / (price + 1) ** w,
+    "cs-id3": lambda gain, price, saving, w: gain**2 / price,
+    "idx": lambda gain, price, saving, w: gain / price,
+    "voi": lambda gain, price, saving, w: saving - price,
+}
+
+
+class GreedyDiagnosticClassifier(PolicyClassifier):
+    """A baseline that grows a policy by a greedy rule, and prunes it by cost.
+
+    It has the methods and attributes of :class:`DiagnosticClassifier`, but for ``result_`` and ``summary``.
+    To save it, pass its ``policy_`` to :func:`csl.save`.
+
+    Parameters
+    ----------
+    test_costs, error_costs, test_of, classes, cv, n_jobs, random_state
+        As for :class:`DiagnosticClassifier`.
+    rule : {"eg2", "cs-id3", "idx", "voi"}
+        Each node asks the question of greatest merit. For EG2 that is ``(2**gain - 1) / (price + 1)**w``,
+        for CS-ID3 ``gain**2 / price``, and for IDX ``gain / price``, with the information gain in bits.
+        "voi" is the one-step value of information: what the answer saves on mistakes, less its price.
+    w : float
+        How much EG2 minds the price.
+    split_penalty : float, optional
+        A branch is pruned unless it saves this much per case for each of its questions. The default is that
+        of :class:`DiagnosticClassifier` without a teacher.
+    max_depth : int
+        The most questions on a path, up to 100.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 10, ["well", "well", "ill", "ill"] * 10
+    >>> errors = {("ill", "well"): 30, ("well", "ill"): 9}
+    >>> GreedyDiagnosticClassifier([2, 1], errors, rule="idx").fit(X, y).score(X, y)
+    -2.0
+    """
+
+    def __init__(
+        self,
+        test_costs: Any = None,
+        error_costs: Any = None,
+        *,
+        test_of: Any = None,
+        classes: Any = None,
+        rule: str = "eg2",
+        w: float = 1.0,
+        split_penalty: float | None = None,
+        max_depth: int = 16,
+        cv: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.test_costs = test_costs
+        self.error_costs = error_costs
+        self.test_of = test_of
+        self.classes = classes
+        self.rule = rule
+        self.w = w
+        self.split_penalty = split_penalty
+        self.max_depth = max_depth
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _learner(self) -> Learner:
+        return _GreedyLearner(
+            one_of(self.rule, _RULES, "rule"),
+            non_negative_number(self.w, "w"),
+            None if self.split_penalty is None else non_negative_number(self.split_penalty, "split_penalty"),
+            min(whole_number(self.max_depth, "max_depth"), _DEEPEST),
+            self._seed(),
+        )
+
+
+@dataclass(frozen=True)
+class _GreedyLearner:
+    rule: str
+    w: float
+    split_penalty: float | None
+    max_depth: int
+    seed: int
+
+    def study(self, cases: Cases, listener: Listener) -> "_GreedyStudent":
+        sample = largest_sample(cases, np.random.default_rng(self.seed))
+        labels = sample.outcomes.certainties()
+        return _GreedyStudent(
+            self, cases, Lesson(sample, labels, supervised_questions(sample, sample, labels, _CUTS))
+        )
+
+
+@dataclass(frozen=True)
+class _GreedyStudent:
+    learner: _GreedyLearner
+    cases: Cases
+    lesson: Lesson
+    teacher = None
+
+    def learn(self, factor: float, listener: Listener) -> tuple[Policy, None]:
+        cases, lesson = self.cases.scaled(factor), self.lesson.scaled(factor)
+        _, nodes = _Grower(self.learner, cases, lesson).grow(np.arange(len(lesson.probabilities)), (), 0)
+        return finish(in_raw_values(nodes, lesson.questions, cases), cases, lesson), None
+
+
+class _Split(NamedTuple):
+    merit: float
+    question: int
+    rank: int  # The greatest code on the low side.
+    blanks_low: bool
+
+
+class _Grower:
+    """Grows and prunes in one recursion. Costs are totals over rows."""
+
+    def __init__(self, learner: _GreedyLearner, cases: Cases, lesson: Lesson) -> None:
+        self.learner, self.prices = learner, cases.prices
+        self.tests = [cases.test_of[question.feature.column] for question in lesson.questions]
+        self.codes = [np.nan_to_num(codes + 1).astype(np.intp) for codes in lesson.codes()]  # 0 is the blank.
+        outcomes = lesson.table.outcomes
+        self.weights, self.n_classes = outcomes.weights, outcomes.n_classes
+        self.classes = lesson.probabilities * self.weights[:, None]
+        self.losses = outcomes.losses(self.classes)
+        per_case = default_penalty(lesson) if learner.split_penalty is None else learner.split_penalty
+        self.penalty = per_case * lesson.table.n_cases
+        self.least_price = _NEARLY_FREE * max(self.prices.costs.values(), default=0) or 1e-300
+
+    def grow(self, rows: NDArray[np.intp], asked: tuple[Any, ...], index: int) -> tuple[float, list[Node]]:
+        """The cost of the pruned subtree for these rows, and its nodes, of which the first goes at ``index``."""
+        losses = self.losses[rows].sum(axis=0)
+        deciding = float(losses.min()), [Node(0, 0, decision=int(losses.argmin()))]
+        avoidable = losses.min() - self.losses[rows].min(axis=1).sum()
+        if len(asked) == self.learner.max_depth or avoidable <= self.penalty:
+            return deciding
+        splits = [self.best_split(question, rows, asked) for question in range(len(self.codes))]
+        split = max(splits, key=lambda each: each.merit, default=None)
+        if split is None or split.merit <= 0:
+            return deciding
+
+        test, codes = self.tests[split.question], self.codes[split.question][rows]
+        is_low = np.where(codes == 0, split.blanks_low, codes <= split.rank)
+        low_cost, low = self.grow(rows[is_low], (*asked, test), index + 1)
+        high_cost, high = self.grow(rows[~is_low], (*asked, test), index + 1 + len(low))
+        weights = self.weights[rows]
+        cost = self.prices.price(test, asked) * weights.sum() + self.penalty + low_cost + high_cost
+        children = index + 1, index + 1 + len(low)
+        node = Node(
+            0,
+            0,
+            column=split.question,
+            children=children,
+            threshold=split.rank - 1,
+            blank=None if codes.all() else children[not split.blanks_low],
+            fallback=children[bool(weights[is_low].sum() < weights[~is_low].sum())],
+        )
+        return (cost, [node, *low, *high]) if cost < deciding[0] else deciding
+
+    def best_split(self, question: int, rows: NDArray[np.intp], asked: tuple[Any, ...]) -> _Split:
+        codes, figures = self.codes[question][rows], np.hstack([self.classes[rows], self.losses[rows]])
+        by_code = np.column_stack([np.bincount(codes, each, minlength=2) for each in figures.T])
+        without_blanks = np.cumsum(by_code[1:], axis=0)
+        total = without_blanks[-1] + by_code[0]
+        low = np.stack([without_blanks, without_blanks + by_code[0]])  # [blanks_low, rank, figure]
+        high = total - low
+
+        classes, losses = slice(self.n_classes), slice(self.n_classes, None)
+        weight = total[classes].sum()
+        gain = (entropy(total[classes]) - entropy(low[..., classes]) - entropy(high[..., classes])) / weight
+        saving = (
+            total[losses].min() - low[..., losses].min(axis=-1) - high[..., losses].min(axis=-1)
+        ) / weight
+        price = max(self.prices.price(self.tests[question], asked), self.least_price)
+        merit = np.where(gain > 1e-12, _RULES[self.learner.rule](gain, price, saving, self.learner.w), 0)
+        blanks_low, rank = np.unravel_index(np.argmax(merit), merit.shape)
+        return _Split(float(merit.max()), question, int(rank) + 1, bool(blanks_low))

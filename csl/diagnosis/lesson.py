@@ -1,0 +1,73 @@
+"""What a search is given: coded answers, and class probabilities that do not depend on the costs of errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl.costs import PriceList
+from csl.diagnosis.cases import Cases, Frame
+from csl.diagnosis.questions import Question
+from csl.diagnosis.sample import Sample
+from csl.policy import Node, Policy
+from csl.problem import Problem
+
+if TYPE_CHECKING:
+    from csl.diagnosis.teacher import Teacher
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """The table to search. One lesson serves every factor of a sweep."""
+
+    table: Sample
+    probabilities: NDArray[np.float64]  # [row, class]
+    questions: Sequence[Question]
+    teacher: "Teacher | None" = None
+    #: The share of the probabilities that comes from the true labels.
+    label_share: float = 1.0
+
+    def codes(self) -> list[NDArray[Any]]:
+        """The answers to each question."""
+        values = {
+            feature.column: column
+            for feature, column in zip(self.table.features, self.table.values.T, strict=True)
+        }
+        return [question.codes(values[question.feature.column]) for question in self.questions]
+
+    def problem(self, cases: Cases) -> Problem:
+        tests = [cases.test_of[question.feature.column] for question in self.questions]
+        return Problem(
+            Frame(dict(enumerate(self.codes())), len(self.probabilities)),
+            self.table.outcomes.losses(self.probabilities),
+            prices_of(tests, cases.prices),
+            test_of=tests,
+            ordered=[question.ordered for question in self.questions],
+            sample_weight=self.table.outcomes.weights,
+        )
+
+    def scaled(self, factor: float) -> "Lesson":
+        return replace(self, table=replace(self.table, outcomes=self.table.outcomes.scaled(factor)))
+
+
+def prices_of(tests: Sequence[Any], prices: PriceList) -> PriceList:
+    """The part of a price list that covers these tests."""
+    costs, panels, discounted = (
+        {test: entries[test] for test in tests if test in entries}
+        for entries in (prices.costs, prices.panels, prices.discounted)
+    )
+    return PriceList(costs, panels, discounted)
+
+
+def in_raw_values(nodes: Sequence[Node], questions: Sequence[Question], cases: Cases) -> Policy:
+    """The policy of a search, whose nodes know questions and decisions by position, in the user's terms."""
+
+    def translate(node: Node) -> Node:
+        if not node.children:
+            return node._replace(decision=cases.errors.decisions[node.decision])
+        question = questions[node.column]
+        return question.translate(node)._replace(column=question.feature.column)
+
+    return cases.policy([translate(node) for node in nodes])

@@ -1,0 +1,164 @@
+"""The default way to learn: a restricted search, with a penalty, of a table that a teacher has smoothed."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl import _compiled
+from csl.diagnosis.cases import Cases
+from csl.diagnosis.finishing import finish
+from csl.diagnosis.learner import search
+from csl.diagnosis.lesson import Lesson, in_raw_values
+from csl.diagnosis.outcomes import Outcomes
+from csl.diagnosis.progress import Listener, Progress
+from csl.diagnosis.questions import supervised_questions
+from csl.diagnosis.sample import Sample
+from csl.diagnosis.screening import screened
+from csl.diagnosis.simulation import simulate
+from csl.diagnosis.teacher import Teacher
+from csl.policy import Policy
+from csl.result import Result
+
+_FEWEST_CASES_TO_TEACH = 30
+_CASES_THAT_SIMULATION_IS_WORTH = 2500
+_LABEL_SHARE_OF_A_REAL_ROW = 0.6
+
+# The penalty for a question, in errors on one case. True labels are noisy and need more than the teacher's.
+_PENALTY_ON_TEACHER = 0.15
+_PENALTY_ON_LABELS = 2.0
+_MOST_PENALTY_PER_CASE = 0.03  # Lets a table of a few rows still be split.
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How large a table to search, and how hard."""
+
+    real_rows: int
+    simulated_rows: int
+    columns: int
+    cuts: int
+    discrepancies: int
+    work: int
+
+    @classmethod
+    def of(cls, effort: float, engine: str) -> "Budget":
+        """The reference engine is hundreds of times slower than the core, and gets a far smaller table."""
+        is_compiled = engine == "compiled" or (engine == "auto" and _compiled.available())
+        unit = (
+            cls(30_000, 6_000, 200, 48, 4, 4 * 10**8) if is_compiled else cls(1_000, 600, 24, 8, 1, 2 * 10**7)
+        )
+        more_rows = math.sqrt(effort)
+        return replace(
+            unit,
+            real_rows=math.ceil(unit.real_rows * more_rows),
+            simulated_rows=math.ceil(unit.simulated_rows * more_rows),
+            discrepancies=max(unit.discrepancies + math.floor(math.log2(effort) / 2), 0),
+            work=math.ceil(unit.work * effort),
+        )
+
+
+@dataclass(frozen=True)
+class DefaultLearner:
+    """``teacher`` is "auto", None or a classifier. ``options`` are arguments of ``solve``."""
+
+    budget: Budget
+    teacher: Any
+    split_penalty: float | None
+    min_support: float
+    options: dict[str, Any]
+    seed: int
+
+    def study(self, cases: Cases, listener: Listener) -> "_DefaultStudent":
+        random = np.random.default_rng(self.seed)
+        real = screened(Sample.draw(cases, self.budget.real_rows, random), cases, self.budget.columns)
+        table, probabilities, teacher, label_share = real, real.outcomes.certainties(), None, 1.0
+        if self.teacher is not None and len(real.values) >= _FEWEST_CASES_TO_TEACH and real.features:
+            listener(Progress("teacher"))
+            teacher = Teacher.fit(real, None if isinstance(self.teacher, str) else self.teacher, random)
+            table, from_labels = _with_simulated_rows(real, self.budget.simulated_rows, random)
+            probabilities = (1 - from_labels[:, None]) * teacher.probabilities(table.values)
+            probabilities += from_labels[:, None] * table.outcomes.certainties()
+            label_share = float(np.average(from_labels, weights=table.outcomes.weights))
+        questions = supervised_questions(real, table, probabilities, self.budget.cuts)
+        return _DefaultStudent(self, cases, Lesson(table, probabilities, questions, teacher, label_share))
+
+
+@dataclass(frozen=True)
+class _DefaultStudent:
+    learner: DefaultLearner
+    cases: Cases
+    lesson: Lesson
+
+    @property
+    def teacher(self) -> Teacher | None:
+        return self.lesson.teacher
+
+    def learn(self, factor: float, listener: Listener) -> tuple[Policy, Result]:
+        learner, cases, lesson = self.learner, self.cases.scaled(factor), self.lesson.scaled(factor)
+        penalty = default_penalty(lesson) if learner.split_penalty is None else learner.split_penalty
+        options = learner.options | {
+            "split_penalty": penalty,
+            "min_support": learner.min_support * lesson.table.n_cases / cases.outcomes.weights.sum(),
+            "max_discrepancies": learner.budget.discrepancies,
+            "max_work": learner.budget.work,
+        }
+
+        def present(result: Result) -> Result:
+            policy = in_raw_values(result.policy.nodes, lesson.questions, cases)
+            return _on_true_labels(
+                result, finish(policy, cases, lesson, learner.min_support), penalty, cases.outcomes
+            )
+
+        result = search(lesson.problem(cases), options, listener, present)
+        return result.policy, result
+
+
+def largest_sample(cases: Cases, random: np.random.Generator) -> Sample:
+    """The rows and columns that a default fit on the compiled core learns from. Baselines get the same."""
+    budget = Budget.of(1, "compiled")
+    return screened(Sample.draw(cases, budget.real_rows, random), cases, budget.columns)
+
+
+def default_penalty(lesson: Lesson) -> float:
+    """The split penalty, in money per case."""
+    errors = _PENALTY_ON_TEACHER + _PENALTY_ON_LABELS * lesson.label_share
+    return _typical_error(lesson.table.outcomes) * min(errors / lesson.table.n_cases, _MOST_PENALTY_PER_CASE)
+
+
+def _typical_error(outcomes: Outcomes) -> float:
+    """The root mean square of what is at stake for a row, among the decisions that are best for some row."""
+    losses = outcomes.losses(outcomes.certainties())
+    stakes = np.ptp(losses[:, np.unique(losses.argmin(axis=1))], axis=1)
+    largest = float(stakes.max())
+    return largest and largest * math.sqrt(np.average((stakes / largest) ** 2, weights=outcomes.weights))
+
+
+def _with_simulated_rows(
+    real: Sample, n_simulated: int, random: np.random.Generator
+) -> tuple[Sample, NDArray[np.float64]]:
+    """The real rows and their copies, with the share of each row's probabilities that its true label gives."""
+    n_real = len(real.values)
+    copies = round(n_simulated / n_real)
+    if copies == 0:
+        return real, np.full(n_real, _LABEL_SHARE_OF_A_REAL_ROW)
+    simulated = simulate(real, copies, random)
+    real_share = real.n_cases / (real.n_cases + _CASES_THAT_SIMULATION_IS_WORTH)
+    outcomes = real.outcomes.take(np.tile(np.arange(n_real), 1 + copies))
+    is_real = np.arange(len(outcomes.labels)) < n_real
+    weights = outcomes.weights * np.where(is_real, real_share, (1 - real_share) / copies)
+    table = Sample(real.features, np.vstack([real.values, simulated]), replace(outcomes, weights=weights))
+    return table, is_real * _LABEL_SHARE_OF_A_REAL_ROW
+
+
+def _on_true_labels(result: Result, policy: Policy, penalty: float, outcomes: Outcomes) -> Result:
+    """The search's bounds are for another table. On the true labels, only a perfect diagnosis is a bound."""
+    value = policy.nodes[0].expected_cost
+    objective = value + penalty * sum(bool(node.children) for node in policy.nodes)
+    least = np.minimum.reduce([outcomes.loss_of(each) for each in range(len(outcomes.errors.decisions))])
+    bound = min(float(np.average(least, weights=outcomes.weights)), objective)
+    return replace(
+        result, policy=policy, value=value, objective=objective, lower_bound=bound, optimal=bound == objective
+    )

@@ -1,0 +1,92 @@
+"""Where to cut a numeric column."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
+from sklearn.tree import DecisionTreeClassifier
+
+from csl.diagnosis.outcomes import Outcomes
+from csl.diagnosis.sample import Sample
+
+
+def entropy(class_weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The entropy in bits times the total weight, over the last axis."""
+    total = class_weights.sum(axis=-1)
+    return (xlogy(total, total) - xlogy(class_weights, class_weights).sum(axis=-1)) / math.log(2)
+
+
+def most_informative_cut(values: NDArray[np.float64], outcomes: Outcomes) -> tuple[float, float] | None:
+    """The threshold of greatest mutual information with the class, and that information in bits.
+
+    This is the discretisation of Bayer Zubek and Dietterich (2002), section 4.2. A constant column has none.
+    """
+    known = ~np.isnan(values)
+    distinct, ranks = np.unique(values[known], return_inverse=True)
+    if len(distinct) < 2:
+        return None
+    shares, n_classes = outcomes.weights[known] / outcomes.weights.sum(), outcomes.n_classes
+    cells = np.bincount(ranks * n_classes + outcomes.labels[known], shares, len(distinct) * n_classes)
+    below = np.cumsum(cells.reshape(-1, n_classes), axis=0)
+    gains = entropy(below[-1]) - entropy(below[:-1]) - entropy(below[-1] - below[:-1])
+    best = int(np.argmax(gains >= gains.max() - 1e-12))  # Rounding must not settle a tie.
+    return float(_midpoints(distinct[best : best + 2])[0]), max(float(gains[best]), 0.0)
+
+
+def quantile_cuts(values: NDArray[np.float64], outcomes: Outcomes, most: int) -> NDArray[np.float64]:
+    """Round numbers near the quantiles. Every class counts alike, so they reach the tail where a rare one is."""
+    known = ~np.isnan(values)
+    distinct, ranks = np.unique(values[known], return_inverse=True)
+    if len(distinct) <= most + 1:
+        return _midpoints(distinct)
+    balanced = outcomes.weights / outcomes.class_weights()[outcomes.labels]
+    mass = np.cumsum(np.bincount(ranks, balanced[known]))
+    gaps = _midpoints(distinct)
+    centres = np.arange(1, most + 1)[:, None] + [-0.25, 0.25]
+    spans = np.minimum(np.searchsorted(mass, mass[-1] * centres / (most + 1)), len(gaps) - 1)
+    return np.unique([roundest(low, high) for low, high in gaps[spans].tolist()])
+
+
+def tree_cuts(sample: Sample, n_leaves: int) -> list[NDArray[np.float64]]:
+    """For each feature, the thresholds of a classification tree: sharp edges, also those within a subgroup."""
+    distinct = [
+        np.unique(values) for values in sample.values.T
+    ]  # A blank is last, and ranks as the greatest.
+    ranks = np.column_stack([np.searchsorted(*pair) for pair in zip(distinct, sample.values.T, strict=True)])
+    learner = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=n_leaves, random_state=0)
+    tree = learner.fit(ranks, sample.outcomes.labels, sample.outcomes.weights).tree_
+    cuts = [
+        _midpoints(values)[tree.threshold[tree.feature == position].astype(np.intp)]
+        for position, values in enumerate(distinct)
+    ]
+    return [each[~np.isnan(each)] for each in cuts]
+
+
+def round_threshold(threshold: float, below: float, above: float) -> float:
+    """A round number that stays near the threshold, and still parts the values next to it on either side."""
+    if above - below == 1 and below % 1 == 0:
+        return below
+    candidate = roundest(threshold / 2 + below / 2, threshold / 2 + above / 2)
+    if candidate == below:  # New cases just above this value would fall on the wrong side.
+        candidate = roundest(0.75 * below + 0.25 * above, below / 2 + above / 2)
+    return candidate if below <= candidate < above else threshold
+
+
+def roundest(low: float, high: float) -> float:
+    """The number with the fewest digits from ``low`` to ``high``, and of those the nearest to the middle."""
+    if low <= 0 <= high:
+        return 0.0
+    middle = low / 2 + high / 2
+    for digits in range(17):
+        candidate = float(f"{middle:.{digits}e}")
+        if low <= candidate <= high:
+            return candidate
+    return low
+
+
+def _midpoints(ascending: NDArray[np.float64]) -> NDArray[np.float64]:
+    middle = ascending[:-1] / 2 + ascending[1:] / 2
+    return np.where(
+        middle == ascending[1:], ascending[:-1], middle
+    )  # Adjacent floats have none between them.

@@ -1,0 +1,164 @@
+"""A DiagnosticClassifier in a saved model: its policy, its costs, its settings and what its fit measured."""
+
+import math
+from dataclasses import fields
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import csl
+from csl._columns import in_order, plain
+from csl.diagnosis.evaluation import SOURCES, Baselines, Evaluation
+from csl.policy import Policy
+from csl.result import Result
+from csl.storage import policy as policy_codec
+from csl.storage.fields import Field
+
+if TYPE_CHECKING:
+    from csl.diagnosis.classifier import DiagnosticClassifier
+
+_NUMBER_SETTINGS = (
+    "effort",
+    "split_penalty",
+    "min_support",
+    "max_depth",
+    "confidence",
+    "time_limit",
+    "max_nodes",
+    "max_memory",
+)
+_RESULT_FIELDS = [field for field in fields(Result) if field.name != "policy"]
+
+
+class Contents(NamedTuple):
+    """A saved classifier as plain data, which can be had without loading scikit-learn."""
+
+    settings: dict[str, Any]
+    policy: Policy
+    error_matrix: NDArray[np.float64]
+    result: Result
+    training: Evaluation
+    estimate: Evaluation | None
+    baselines: Baselines | None
+
+
+def encode(model: "DiagnosticClassifier") -> dict[str, Any]:
+    policy, baselines = model.policy_, model.baselines_
+    return {
+        "policy": policy_codec.encode(policy),
+        "error_costs": [
+            [model.error_costs_[true, each] for each in policy.decisions] for true in policy.classes
+        ],
+        "settings": _encode_settings(model),
+        "result": {field.name: plain(getattr(model.result_, field.name)) for field in _RESULT_FIELDS},
+        "training": model.training_.to_dict(),
+        "estimate": model.estimate_ and model.estimate_.to_dict(),
+        "baselines": baselines and {name: each.to_dict() for name, each in vars(baselines).items()},
+    }
+
+
+def decode(saved: Field) -> "DiagnosticClassifier":
+    """The fitted model. Its arguments are set so that a clone can be fitted to new cases."""
+    settings, policy, *fitted = read(saved)
+    grouped = {column: test for column, test in policy.test_of.items() if column != test}
+    model = csl.DiagnosticClassifier(policy.prices, test_of=grouped or None, **settings)
+    model._adopt(policy, *fitted)
+    model.error_costs = dict(model.error_costs_)
+    return model
+
+
+def read(saved: Field) -> Contents:
+    policy = policy_codec.decode(saved["policy"])
+    classes, decisions = policy.classes, policy.decisions
+    if not classes or decisions[: len(classes)] != classes or list(classes) != in_order(classes):
+        saved["policy"]["decisions"].refuse("must begin with the classes, in sorted order")
+    if list(decisions[len(classes) :]) != in_order(decisions[len(classes) :]):
+        saved["policy"]["decisions"].refuse("must end with the other decisions, in sorted order")
+    estimate, baselines = saved["estimate"], saved["baselines"]
+    if estimate.is_null != baselines.is_null:
+        baselines.refuse("must be null exactly when the estimate is")
+    return Contents(
+        _decode_settings(saved["settings"]),
+        policy,
+        _decode_matrix(saved["error_costs"], policy),
+        _decode_result(saved["result"], policy),
+        _decode_evaluation(saved["training"], policy),
+        None if estimate.is_null else _decode_evaluation(estimate, policy),
+        None
+        if baselines.is_null
+        else Baselines(*(_decode_evaluation(baselines[name], policy) for name in ("nothing", "everything"))),
+    )
+
+
+def _encode_settings(model: "DiagnosticClassifier") -> dict[str, Any]:
+    """What is not a plain value, such as the user's teacher or splitter, is left out."""
+    numbers = {name: getattr(model, name) for name in _NUMBER_SETTINGS}
+    wholes = {name: getattr(model, name) for name in ("cv", "random_state")}
+    return {
+        "preset": model.preset,
+        "has_teacher": model.teacher is not None,
+        **{
+            name: None if value in (None, math.inf) else _as_json_number(value)
+            for name, value in numbers.items()
+        },
+        **{name: int(value) if isinstance(value, Integral) else None for name, value in wholes.items()},
+    }
+
+
+def _as_json_number(value: Any) -> float:
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
+def _decode_settings(saved: Field) -> dict[str, Any]:
+    settings = {
+        "preset": saved["preset"].choice(("default", "paper")),
+        "teacher": "auto" if saved["has_teacher"].flag() else None,
+    }
+    for name in (*_NUMBER_SETTINGS, "cv", "random_state"):
+        if not saved[name].is_null:
+            saved[name].number(least=0)
+        settings[name] = saved[name].value
+    return settings
+
+
+def _decode_matrix(saved: Field, policy: Policy) -> NDArray[np.float64]:
+    """A figure for each true class and decision."""
+    return np.array(
+        [row.numbers(exactly=len(policy.decisions)) for row in saved.items(exactly=len(policy.classes))]
+    )
+
+
+def _decode_result(saved: Field, policy: Policy) -> Result:
+    readers: dict[Any, Any] = {float: Field.number, int: Field.integer, bool: Field.flag, str: Field.text}
+    return Result(policy, **{field.name: readers[field.type](saved[field.name]) for field in _RESULT_FIELDS})
+
+
+def _decode_evaluation(saved: Field, policy: Policy) -> Evaluation:
+    for name in ("classes", "decisions"):
+        if saved[name].labels() != getattr(policy, name):
+            saved[name].refuse("must be those of the policy")
+    by_test = {entry["test"].choice(policy.prices.costs): entry for entry in saved["by_test"].items()}
+    if len(by_test) < len(policy.prices.costs):
+        saved["by_test"].refuse("must list every priced test")
+    classes, decisions = dict.fromkeys(policy.classes), dict.fromkeys(policy.decisions)
+    low, high = (None, None) if saved["interval"].is_null else saved["interval"].numbers(exactly=2).tolist()
+    return Evaluation(
+        source=saved["source"].choice(SOURCES),
+        cases=saved["cases"].number(least=0),
+        cost=saved["cost"].number(),
+        test_cost=saved["test_cost"].number(least=0),
+        error_cost=saved["error_cost"].number(),
+        interval=None if low is None or high is None else (low, high),
+        by_test={test: entry["cost"].number(least=0) for test, entry in by_test.items()},
+        taken={test: entry["taken"].number(least=0, most=1) for test, entry in by_test.items()},
+        by_mistake={
+            (entry["true"].choice(classes), entry["decision"].choice(decisions)): entry["cost"].number()
+            for entry in saved["by_mistake"].items()
+        },
+        classes=policy.classes,
+        decisions=policy.decisions,
+        confusion=tuple(map(tuple, _decode_matrix(saved["confusion"], policy).tolist())),
+        folds=saved["folds"].integer(least=0),
+    )
