@@ -8,6 +8,9 @@ INK = "#1c2733"
 MUTED = "#55616e"
 LINE = "#9aa5b1"
 WASH = "#eef1f4"
+TESTS = "#2a9d8f"
+MISTAKES = "#c8503f"
+PROFIT = "#1f6fb2"
 
 
 class Colours(NamedTuple):

@@ -21,6 +21,11 @@ def column_name(column: object) -> str:
     return f"column {column}" if type(column) is int else printable(column)
 
 
+def mistake(true: object, decision: object) -> str:
+    """One cell of the table of error costs."""
+    return f"{printable(true)}, decided {'rightly' if true == decision else printable(decision)}"
+
+
 def number(value: float, digits: int = 15) -> str:
     """A number without trailing zeros, and without an exponent unless it is extreme."""
     text = f"{value:.{digits}g}"

@@ -13,7 +13,7 @@ SIZES = list(PUBLISHED_INTERVALS)
 
 
 def run_split(seed):
-    """A trial for each size. Each training set is a stratified part of the one before, and all share a test set."""
+    """A trial for each size. The training sets are stratified and nested, and share one test set."""
     X, y, prices, errors = pima()
     train, test = train_test_split(np.arange(len(y)), train_size=SIZES[0], stratify=y, random_state=seed)
 

@@ -1,0 +1,196 @@
+"""Plots of what a policy costs and what a campaign earns. They need matplotlib.
+
+Each function draws on ``ax``, or on a new figure, and returns the axes.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from csl.views.palette import INK, LINE, MISTAKES, MUTED, PROFIT, TESTS, WASH
+from csl.views.typesetting import wrap
+from csl.views.wording import column_name, mistake, money, number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from csl.campaign import CampaignEvaluation
+    from csl.diagnosis import Baselines, Evaluation, SweepPoint
+
+__all__ = ["baseline_costs", "cost_breakdown", "cost_sweep", "profit_curve", "reliability_diagram"]
+
+_MOST_POINTS = 600
+_MOST_BARS = 15
+
+
+def cost_breakdown(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes":
+    """Where the money goes: a bar for each test and each kind of mistake that costs anything.
+
+    Parameters
+    ----------
+    evaluation : csl.diagnosis.Evaluation
+        Such as ``model.estimate_`` or ``model.evaluate(X, y)``.
+    ax : matplotlib.axes.Axes, optional
+    """
+    bars = [(column_name(test), cost, TESTS) for test, cost in evaluation.by_test.items() if cost]
+    bars += [(mistake(*pair), cost, MISTAKES) for pair, cost in evaluation.by_mistake.items() if cost]
+    bars.sort(key=lambda bar: -abs(bar[1]))
+    if len(bars) > _MOST_BARS:
+        rest = bars[_MOST_BARS - 1 :]
+        bars[_MOST_BARS - 1 :] = [(f"{len(rest)} others", sum(cost for _, cost, _ in rest), LINE)]
+
+    ax = _bar_axes(ax, [name for name, _, _ in bars])
+    costs = [cost for _, cost, _ in bars]
+    drawn = ax.barh(range(len(bars)), costs, color=[colour for _, _, colour in bars])
+    ax.bar_label(drawn, list(map(money, costs)), padding=4)
+    return ax
+
+
+def baseline_costs(evaluation: "Evaluation", baselines: "Baselines", *, ax: "Axes | None" = None) -> "Axes":
+    """A policy's cost beside those of testing nothing and testing everything.
+
+    Parameters
+    ----------
+    evaluation : csl.diagnosis.Evaluation
+        ``model.estimate_``, of a model fitted with ``cv``.
+    baselines : csl.diagnosis.Baselines
+        ``model.baselines_``.
+    ax : matplotlib.axes.Axes, optional
+    """
+    ways = {
+        "This policy": evaluation,
+        "Test nothing": baselines.nothing,
+        "Test everything": baselines.everything,
+    }
+    ax = _bar_axes(ax, list(ways))
+    tests = np.array([way.test_cost for way in ways.values()])
+    mistakes = np.array([way.error_cost for way in ways.values()])
+    ax.barh(range(3), tests, color=TESTS, label="Tests")
+    ax.barh(range(3), mistakes, left=np.where(mistakes < 0, 0, tests), color=MISTAKES, label="Mistakes")
+    for place, way in enumerate(ways.values()):
+        end = max(way.cost, way.test_cost)
+        ax.annotate(money(way.cost), (end, place), xytext=(4, 0), textcoords="offset points", va="center")
+    _legend(ax)
+    return ax
+
+
+def cost_sweep(points: Sequence["SweepPoint"], *, ax: "Axes | None" = None) -> "Axes":
+    """The cost of the best policy as mistakes get dearer, beside the cost of testing nothing.
+
+    Parameters
+    ----------
+    points : sequence of csl.diagnosis.SweepPoint
+        From :func:`csl.diagnosis.sweep_error_costs`.
+    ax : matplotlib.axes.Axes, optional
+    """
+    ax = _axes(ax, "Price of a mistake, as a multiple of the price given", "Cost per case")
+    points = sorted(points, key=lambda point: point.factor)
+    places = range(len(points))
+    ax.plot(places, [point.nothing for point in points], "o--", color=MUTED, label="Test nothing")
+    ax.plot(places, [point.evaluation.cost for point in points], "o-", color=INK, lw=2, label="The policy")
+    ax.plot(
+        places, [point.evaluation.test_cost for point in points], "s-", color=TESTS, label="Its tests alone"
+    )
+    ax.set_xticks(places, [f"\N{MULTIPLICATION SIGN} {number(point.factor, 4)}" for point in points])
+    ax.yaxis.set_major_formatter(_amount)
+    _legend(ax)
+    return ax
+
+
+def profit_curve(evaluation: "CampaignEvaluation", *, ax: "Axes | None" = None) -> "Axes":
+    """The profit from contacting people in the model's order, best first, and where the model stops.
+
+    Parameters
+    ----------
+    evaluation : csl.campaign.CampaignEvaluation
+        From :meth:`csl.CampaignModel.out_of_fold` or :meth:`csl.CampaignModel.evaluate`.
+    ax : matplotlib.axes.Axes, optional
+    """
+    ax = _axes(ax, "Share of the list contacted, best prospects first", "Profit")
+    curve = evaluation.curve()
+    shown = np.unique(np.linspace(0, len(curve.profit) - 1, _MOST_POINTS).round().astype(int))
+    chosen = np.average(evaluation.contacted, weights=evaluation.weights)
+    ax.axhline(0, color=LINE, lw=0.8)
+    ax.plot(
+        curve.contacted[shown] / curve.contacted[-1],
+        curve.profit[shown],
+        color=PROFIT,
+        lw=2,
+        label="The model's order",
+    )
+    ax.plot([0, 1], [0, evaluation.profit_of_everyone], "--", color=MUTED, label="A random order")
+    ax.plot(
+        [chosen], [evaluation.profit], "o", color=MISTAKES, mec="white", ms=10, label="Where the model stops"
+    )
+    ax.xaxis.set_major_formatter(_rate)
+    ax.yaxis.set_major_formatter(_amount)
+    _legend(ax)
+    return ax
+
+
+def reliability_diagram(
+    evaluation: "CampaignEvaluation", *, n_bins: int = 10, ax: "Axes | None" = None
+) -> "Axes":
+    """The share that responded against the share predicted, with Wilson's 95% interval for each group.
+
+    Parameters
+    ----------
+    evaluation : csl.campaign.CampaignEvaluation
+        From :meth:`csl.CampaignModel.out_of_fold` or :meth:`csl.CampaignModel.evaluate`.
+    n_bins : int
+        The number of groups of equal size.
+    ax : matplotlib.axes.Axes, optional
+    """
+    predicted, observed, rows = evaluation.reliability(n_bins)
+    ax = _axes(ax, "Predicted response rate", "Observed response rate")
+    z_squared = 1.96**2 / rows
+    middle = (observed + z_squared / 2) / (1 + z_squared)
+    margin = np.sqrt(z_squared * observed * (1 - observed) + z_squared**2 / 4) / (1 + z_squared)
+    top = 1.05 * max(predicted.max(), (middle + margin).max())
+    ax.plot([0, top], [0, top], "--", color=MUTED, label="A perfect forecast")
+    ax.plot(predicted, observed, "o", color=PROFIT, label="A group of people, with its 95% interval")
+    ax.vlines(predicted, middle - margin, middle + margin, color=PROFIT)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(_rate)
+    _legend(ax)
+    return ax
+
+
+def _axes(ax: "Axes | None", across: str, up: str = "", height: float = 4.0) -> "Axes":
+    if ax is None:
+        try:
+            from matplotlib import pyplot
+        except ImportError as error:
+            raise ImportError(
+                "csl.plots needs matplotlib. Install it with: pip install matplotlib"
+            ) from error
+        ax = pyplot.figure(figsize=(7, height), layout="constrained").add_subplot()
+    ax.set(xlabel=across, ylabel=up, axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["bottom", "left"]].set_color(LINE)
+    ax.grid(axis="y" if up else "x", color=WASH)
+    return ax
+
+
+def _bar_axes(ax: "Axes | None", names: list[str]) -> "Axes":
+    ax = _axes(ax, "Cost per case", height=1.2 + 0.4 * len(names))
+    labels = ["\n".join(wrap(name, width=220, max_lines=2)) for name in names]
+    ax.set_yticks(range(len(names)), labels, parse_math=False, usetex=False)  # "$x$" is a name, no formula.
+    ax.yaxis.set_inverted(True)
+    ax.margins(x=0.15)
+    ax.xaxis.set_major_formatter(_amount)
+    return ax
+
+
+def _legend(ax: "Axes") -> None:
+    """Above the axes, where it can cover no data."""
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0.2)
+
+
+def _amount(value: float, _position: Any) -> str:
+    return f"{value:,.10g}"
+
+
+def _rate(value: float, _position: Any) -> str:
+    return f"{100 * value:.6g}%"

@@ -1,0 +1,81 @@
+"""The report on a diagnostic policy."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from csl import plots
+from csl.policy import Policy
+from csl.report.chart import chart_of, walk_steps
+from csl.report.page import inline_plot, render
+
+if TYPE_CHECKING:
+    from csl.diagnosis import Baselines, DiagnosticClassifier, Evaluation, SweepPoint
+
+_FOLDS = 5
+
+
+def diagnosis_report(
+    model: "DiagnosticClassifier", X: Any, y: Any, *, sample_weight: Any = None, title: str | None = None
+) -> str:
+    """A page with the chart, its held-out cost, where that money goes, and how it depends on the prices.
+
+    The policy is learned again for each fold and each price of a mistake, so this takes longer than ``fit``.
+
+    Parameters
+    ----------
+    model : DiagnosticClassifier
+        A fitted model, which is left as it is. If it was fitted without ``cv``, five folds are used.
+    X, y, sample_weight
+        The cases that it was fitted on.
+    title : str, optional
+        The heading of the page.
+
+    Returns
+    -------
+    str
+        The HTML. Save it as UTF-8.
+    """
+    from sklearn.base import clone
+    from sklearn.utils.validation import check_is_fitted
+
+    from csl.diagnosis import sweep_error_costs
+
+    check_is_fitted(model)
+    checked = model if model.estimate_ else clone(model).set_params(cv=_FOLDS).fit(X, y, sample_weight)
+    sweep = sweep_error_costs(model, X, y, sample_weight=sample_weight, cv=checked.cv, n_jobs=model.n_jobs)
+    return diagnosis_page(
+        model.policy_, model.error_costs_, checked.estimate_, checked.baselines_, sweep, title=title
+    )
+
+
+def diagnosis_page(
+    policy: Policy,
+    error_costs: dict[tuple[Any, Any], float],
+    estimate: "Evaluation",
+    baselines: "Baselines",
+    sweep: Sequence["SweepPoint"],
+    *,
+    title: str | None = None,
+) -> str:
+    """The page, from figures that are already worked out."""
+    shares = {
+        (true, decision): weight / estimate.cases
+        for true, row in zip(estimate.classes, estimate.confusion, strict=True)
+        for decision, weight in zip(estimate.decisions, row, strict=True)
+    }
+    ways = (estimate, baselines.nothing, baselines.everything)
+    return render(
+        "diagnosis.html",
+        title=title or "Which tests to take",
+        chart=chart_of(policy),
+        steps=walk_steps(policy),
+        error_costs=error_costs,
+        estimate=estimate,
+        baselines=baselines,
+        shares=shares,
+        right_share=sum(shares[true, true] for true in estimate.classes),
+        longest_bar=max(way.test_cost + abs(way.error_cost) for way in ways),
+        dearest_item=max(map(abs, [0, *estimate.by_test.values(), *estimate.by_mistake.values()])),
+        sweep=[(point, chart_of(point.policy)) for point in sweep],
+        sweep_plot=inline_plot(plots.cost_sweep, sweep, "The cost per case at each price of a mistake"),
+    )

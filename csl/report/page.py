@@ -1,0 +1,68 @@
+"""Templates and plots, joined into a page. Whatever a template is given, it escapes."""
+
+import io
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import jinja2
+import matplotlib.style
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from csl import __version__
+from csl.views import palette, wording
+
+_PLOT_STYLE = {
+    "svg.fonttype": "none",  # Text stays text, which can be searched and read aloud.
+    "svg.hashsalt": "csl",  # The same figures give the same file.
+    "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
+    "text.color": palette.INK,
+    "axes.labelcolor": palette.MUTED,
+    "xtick.color": palette.MUTED,
+    "ytick.color": palette.MUTED,
+}
+
+
+def render(template: str, **contents: Any) -> str:
+    """Fill one of the templates."""
+    return _environment().get_template(template).render(contents)
+
+
+def inline_plot(plot: Callable[..., object], subject: object, description: str) -> Markup:
+    """A function of :mod:`csl.plots`, applied to its subject, as an ``<svg>`` element."""
+    drawing = io.StringIO()
+    with matplotlib.style.context(["default", _PLOT_STYLE]):
+        figure = Figure(figsize=(7.6, 3.5), layout="constrained")  # Not through pyplot: no window opens.
+        plot(subject, ax=figure.add_subplot())
+        figure.savefig(drawing, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    _, _, element = drawing.getvalue().partition("<svg")
+    # Every figure numbers its groups alike, and the ids in a page must differ.
+    element = re.sub(r'<g id="[^"]*"', "<g", element)
+    return Markup('<svg class="plot" role="img" aria-label="{}"').format(description) + Markup(element)
+
+
+def _cases(weight: float) -> str:
+    """A number of cases, which has a fraction if they are weighted."""
+    return f"{weight:,.0f}" if abs(weight) >= 100 else wording.number(weight, digits=3)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("csl.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(palette=palette, version=__version__, mistake=wording.mistake)
+    environment.filters.update(
+        column_name=wording.column_name,
+        cases=_cases,
+        money=wording.money,
+        percent=wording.percent,
+        printable=wording.printable,
+    )
+    return environment

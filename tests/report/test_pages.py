@@ -1,0 +1,221 @@
+"""The reports, as a browser shows and prints them."""
+
+import dataclasses
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+
+import csl
+from csl.report import campaign_report, diagnosis_report
+from csl.report.diagnosis import diagnosis_page
+from tests import browser
+from tests.report import examples
+from tests.views import policies
+
+
+@pytest.fixture(scope="module")
+def context():
+    with browser.chromium() as context:
+        yield context
+
+
+@pytest.fixture
+def show(context, tmp_path):
+    """Open a report from a file. It may raise no error, open no dialog and ask for no other file."""
+    page, file, events = context.new_page(), tmp_path / "report.html", []
+    page.on("pageerror", lambda error: events.append(str(error)))
+    page.on("console", lambda message: events.append(message.text))
+    page.on("dialog", lambda dialog: (events.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url == file.as_uri() or events.append(request.url))
+
+    def show(html):
+        file.write_text(html, encoding="utf-8")
+        page.goto(file.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert events == []
+
+
+def rows(page, table):
+    script = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText).filter(Boolean))"
+    return page.eval_on_selector_all(f"{table} tbody tr", script)
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+def report_on(policy, **columns):
+    """A report in which every mistake costs 1, on cases that all have the policy's first decision."""
+    cases = pd.DataFrame(columns, index=range(2)).assign(truth=policy.decisions[0])
+    errors = {(policy.decisions[0], decision): 1 for decision in policy.decisions[1:]}
+    return examples.diagnosis(policy, cases, errors | {(policy.decisions[0],) * 2: 0})
+
+
+def random_report(n_nodes):
+    answers = {column: seen[:2] for column, seen in policies.ANSWERS.items()}
+    return diagnosis_page(*report_on(policies.random_policy(n_nodes, seed=1), **answers))
+
+
+def test_the_figures_of_a_diagnosis_by_hand(show):
+    page = show(diagnosis_page(*examples.diagnosis()))
+    verdict = page.inner_text(".verdict")
+    assert "67.25 per case" in verdict
+    assert "2.75 less than testing nothing, and 22.04 less than testing everything" in verdict
+    assert rows(page, "#baselines")[0] == ["This policy", "14.25", "53.00", "67.25"]
+    assert rows(page, "#by-test") == [
+        ["glucose", "17.61", "40%", "7.04"],
+        ["insulin", "22.78", "30%", "6.20"],
+        ["pain", "1.00", "100%", "1.00"],
+        ["All tests", "14.25"],
+    ]
+    assert rows(page, "#by-mistake") == [
+        ["ill, decided well", "400.00", "10%", "40.00"],
+        ["well, decided ill", "100.00", "10%", "10.00"],
+        ["ill, decided refer", "30.00", "10%", "3.00"],
+        ["All mistakes", "53.00"],
+    ]
+    assert rows(page, "#confusion") == [["ill", "1", "1", "1", "33%"], ["well", "1", "6", "0", "86%"]]
+    assert rows(page, "#sweep")[2][1:] == [
+        "pain, glucose, insulin",
+        "4",
+        "14.00",
+        "106.00",
+        "120.00",
+        "140.00",
+    ]
+
+
+@pytest.mark.parametrize(("nothing", "caution"), [(70.0, "may be chance"), (60.0, "no reason to adopt")])
+def test_a_doubtful_saving_is_called_so(show, nothing, caution):
+    assert caution in show(diagnosis_page(*examples.diagnosis(nothing=nothing))).inner_text(".caution")
+
+
+def test_clicking_through_a_case(show):
+    page = show(diagnosis_page(*examples.diagnosis()))
+
+    def click(answer):
+        page.get_by_role("button", name=answer, exact=True).click()
+        return page.inner_text("#step"), page.inner_text("#detail")
+
+    assert click("sharp") == ("Test: glucose", "Price 17.61. Spent so far: 1.00.")
+    assert click("> 127.5") == ("Test: insulin", "Price 20.68. Spent so far: 18.61.")
+    click("> -0.5 or blank")
+    assert click("No result") == ("Decide: ill", "Chances: ill 90%, well 10%. Spent on tests: 39.29.")
+    passed = page.eval_on_selector_all(".card.passed", "cards => cards.map(card => +card.dataset.node)")
+    assert passed == [0, 2, 4, 6, 8]
+    assert page.inner_text("#trail").startswith("pain: sharp → glucose: > 127.5")
+    assert click("Back")[0] == "Check: glucose"
+    assert click("Start again")[0] == "Test: pain"
+    page.keyboard.press("Enter")
+    assert page.inner_text("#trail") == "pain: none, mild"
+    click("Back")
+    assert click("Another answer")[0] == "Decide: well"
+
+
+def test_users_text_stays_text(show):
+    title = "</title></script><img src=x onerror=alert(1)>{{ 7 * 7 }}"
+    page = show(
+        diagnosis_page(
+            *report_on(policies.awkward(), **dict.fromkeys(policies.AWKWARD, "other")), title=title
+        )
+    )
+    assert page.title() == page.inner_text("h1") == title
+    assert page.locator("img").count() == 0
+    assert page.locator("script").count() == 2
+    names = {row[0] for row in rows(page, "#by-test")}
+    assert {text for text in policies.AWKWARD if text.isprintable()} <= names
+    for _ in policies.AWKWARD[1:]:
+        page.get_by_role("button", name="other", exact=True).dispatch_event("click")
+    page.get_by_role("button", name=policies.AWKWARD[0]).click()
+    assert page.inner_text("#step") == f"Decide: {policies.AWKWARD[0]}"
+
+
+def test_a_policy_that_tests_nothing(show):
+    page = show(diagnosis_page(*report_on(policies.policy_of(policies.leaf("well")))))
+    assert "every case gets the same decision" in page.inner_text("#policy")
+    assert page.locator("button").count() == 0
+
+
+def test_benefits_are_explained(show):
+    page = show(diagnosis_page(*examples.diagnosis(errors=examples.ERRORS | {("ill", "ill"): -900})))
+    assert ["ill, decided rightly", "-900.00", "10%", "-90.00"] in rows(page, "#by-mistake")
+    assert "is a benefit" in page.inner_text("#money")
+
+
+@pytest.mark.parametrize("width", [1280, 400])
+def test_thirty_nodes_fit_a_screen(show, width):
+    page = show(random_report(30))
+    page.set_viewport_size({"width": width, "height": 800})
+    page.eval_on_selector_all("details", "all => all.forEach(each => each.open = true)")
+    assert page.evaluate(browser.CHART_FAULTS) == []
+    assert not overflows(page)
+
+
+@pytest.mark.parametrize(("n_nodes", "as_picture"), [(8, True), (24, True), (150, False)])
+def test_a_printed_chart_is_legible_or_gives_way_to_text(show, n_nodes, as_picture):
+    page = show(random_report(n_nodes))
+    page.emulate_media(media="print")
+    assert page.locator("#policy svg").is_visible() == as_picture
+    assert page.locator("#policy pre").is_visible() != as_picture
+    assert not page.locator("#walk").is_visible()
+    sheets = len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True)))
+    assert 2 <= sheets <= (4 if as_picture else 8)
+
+
+@pytest.mark.parametrize("cv", [None, 2])
+def test_a_report_from_a_fitted_model(show, cv):
+    X, y, prices, errors = csl.datasets.make_clinic(n_cases=200)
+    model = csl.DiagnosticClassifier(prices, errors, teacher=None, max_depth=2, cv=cv).fit(X, y)
+    policy = model.policy_
+    page = show(diagnosis_report(model, X, y))
+    assert (model.cv, model.policy_) == (cv, policy)
+    assert page.locator("#policy .card").count() == len(policy.nodes)
+    assert f"in {cv or 5} folds" in page.inner_text(".notes")
+    sweep = rows(page, "#sweep")
+    assert [row[0][2:] for row in sweep] == ["0.25", "0.5", "1", "2", "4"]
+    assert sweep[2][3:] == [*rows(page, "#baselines")[0][1:], rows(page, "#baselines")[1][-1]]
+
+
+def test_an_unfitted_model_is_refused():
+    with pytest.raises(NotFittedError):
+        diagnosis_report(csl.DiagnosticClassifier(), [[0], [1]], [0, 1])
+
+
+def test_the_figures_of_a_campaign_by_hand(show):
+    page = show(campaign_report(examples.campaign(), title="<b>Spring</b>"))
+    assert page.inner_text("h1") == "<b>Spring</b>"
+    assert "40% of these people, for a profit of 8.00. That is 7.00 better than contacting everyone" in (
+        page.inner_text(".verdict")
+    )
+    assert rows(page, "#baselines") == [
+        ["The model's choice", "8", "25.0%", "8.00", "16.00", "8.00", "8.00"],
+        ["Everyone", "20", "15.0%", "7.00", "21.00", "20.00", "1.00"],
+    ]
+    tenths = rows(page, "#tenths")
+    assert tenths[0] == ["1 (best)", "100%", "50.0%", "10.00", "1.12", "8.00"]
+    assert [row[-1] for row in tenths[1:]] == ["4.00", *["-2.00"] * 7, "3.00"]
+    assert page.locator("svg.plot").count() == 2
+    assert not overflows(page)
+
+
+def test_a_campaign_that_contacts_no_one(show):
+    dear = dataclasses.replace(examples.campaign(contacted=0), costs=np.full(20, 5.0))
+    assert "the same as contacting no one" in show(campaign_report(dear)).inner_text(".verdict")
+
+
+def test_the_same_figures_give_the_same_file():
+    assert campaign_report(examples.campaign()) == campaign_report(examples.campaign())
+
+
+def test_a_missing_library_is_named():
+    script = "import sys; sys.modules['jinja2'] = None; import csl.report"
+    run = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True)
+    assert "pip install jinja2 matplotlib" in run.stderr
