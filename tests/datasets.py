@@ -73,3 +73,17 @@ def lomax_problem(X, y, errors, tests):
         column: number for number, (*_, first, last) in enumerate(tests) for column in range(first, last + 1)
     }
     return csl.Problem.from_labels(X, y, prices, errors, test_of=test_of, classes=range(len(errors)))
+
+
+def priced_cases(name):
+    """The raw cases of one of the four priced sets, as a data frame, labels, prices and error costs."""
+    import pandas as pd
+
+    cases, lines = pd.read_csv(DATA_DIR / name / "cases.csv"), records(f"{name}/prices.csv")
+    prices = csl.PriceList(
+        {line["test"]: float(line["cost"]) for line in lines},
+        panels={line["test"]: line["panel"] for line in lines if line["panel"]},
+        discounted={line["test"]: float(line["discounted_cost"]) for line in lines if line["panel"]},
+    )
+    errors = {(line["true"], line["decision"]): float(line["cost"]) for line in records(f"{name}/errors.csv")}
+    return cases[list(prices.costs)], cases["diagnosis"].to_numpy(dtype=object), prices, errors
