@@ -1,14 +1,13 @@
 """The report on a campaign."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csl import plots
+from csl.campaign import CampaignEvaluation
 from csl.report.page import inline_plot, render
-
-if TYPE_CHECKING:
-    from csl.campaign import CampaignEvaluation
 
 
 class Outcome(NamedTuple):
@@ -28,7 +27,7 @@ class Outcome(NamedTuple):
         return self.revenue - self.spend
 
 
-def campaign_report(evaluation: "CampaignEvaluation", *, title: str | None = None) -> str:
+def campaign_report(evaluation: CampaignEvaluation, *, title: str | None = None) -> str:
     """A page with a campaign's held-out profit, its profit curve and its reliability diagram.
 
     Parameters
@@ -61,7 +60,7 @@ def campaign_report(evaluation: "CampaignEvaluation", *, title: str | None = Non
     )
 
 
-def _outcome(evaluation: "CampaignEvaluation", rows: np.ndarray) -> Outcome:
+def _outcome(evaluation: CampaignEvaluation, rows: NDArray[Any]) -> Outcome:
     weights = evaluation.weights[rows]
     return Outcome(
         people=weights.sum(),

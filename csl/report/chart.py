@@ -51,7 +51,7 @@ def walk_steps(policy: Policy) -> list[dict[str, Any]]:
     steps = []
     for node, box in zip(policy.nodes, boxes, strict=True):
         choices: list[tuple[str, int | None]] = [(boxes[child].answers, child) for child in node.children]
-        if len(choices) > 1 and node.threshold is None:
+        if len(choices) > 1 and any(node.groups):
             choices.append(("Another answer", node.fallback))
         if len(choices) > 1 and node.blank is None:
             choices.append(("No result", node.fallback))

@@ -1,21 +1,24 @@
 """The report on a diagnostic policy."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
 
 from csl import plots
+from csl.diagnosis import Baselines, Evaluation, SweepPoint, sweep_error_costs
+from csl.diagnosis.base import PolicyClassifier
 from csl.policy import Policy
 from csl.report.chart import chart_of, walk_steps
 from csl.report.page import inline_plot, render
 
-if TYPE_CHECKING:
-    from csl.diagnosis import Baselines, DiagnosticClassifier, Evaluation, SweepPoint
-
 _FOLDS = 5
+_OTHER_FACTORS = (0.25, 0.5, 2, 4)
 
 
 def diagnosis_report(
-    model: "DiagnosticClassifier", X: Any, y: Any, *, sample_weight: Any = None, title: str | None = None
+    model: PolicyClassifier, X: Any, y: Any, *, sample_weight: Any = None, title: str | None = None
 ) -> str:
     """A page with the chart, its held-out cost, where that money goes, and how it depends on the prices.
 
@@ -23,10 +26,10 @@ def diagnosis_report(
 
     Parameters
     ----------
-    model : DiagnosticClassifier
+    model : DiagnosticClassifier or GreedyDiagnosticClassifier
         A fitted model, which is left as it is. If it was fitted without ``cv``, five folds are used.
     X, y, sample_weight
-        The cases that it was fitted on.
+        The cases that it was fitted on. Mistakes are priced by ``error_costs``, not row by row.
     title : str, optional
         The heading of the page.
 
@@ -35,27 +38,33 @@ def diagnosis_report(
     str
         The HTML. Save it as UTF-8.
     """
-    from sklearn.base import clone
-    from sklearn.utils.validation import check_is_fitted
-
-    from csl.diagnosis import sweep_error_costs
-
     check_is_fitted(model)
-    checked = model if model.estimate_ else clone(model).set_params(cv=_FOLDS).fit(X, y, sample_weight)
-    sweep = sweep_error_costs(model, X, y, sample_weight=sample_weight, cv=checked.cv, n_jobs=model.n_jobs)
+    validated = model
+    if model.estimate_ is None or model.cv is None:
+        validated = clone(model).set_params(cv=_FOLDS).fit(X, y, sample_weight)
+    estimate, baselines = validated.estimate_, validated.baselines_
+    assert estimate is not None and baselines is not None
+
+    sweep = sweep_error_costs(
+        model, X, y, _OTHER_FACTORS, sample_weight=sample_weight, cv=validated.cv, n_jobs=model.n_jobs
+    )
+    sweep.append(SweepPoint(1.0, model.policy_, estimate, baselines.nothing.cost))
+    sweep.sort(key=lambda point: point.factor)
+    proved = hasattr(model, "result_") and model.result_.optimal
     return diagnosis_page(
-        model.policy_, model.error_costs_, checked.estimate_, checked.baselines_, sweep, title=title
+        model.policy_, model.error_costs_, estimate, baselines, sweep, title=title, proved=proved
     )
 
 
 def diagnosis_page(
     policy: Policy,
     error_costs: dict[tuple[Any, Any], float],
-    estimate: "Evaluation",
-    baselines: "Baselines",
-    sweep: Sequence["SweepPoint"],
+    estimate: Evaluation,
+    baselines: Baselines,
+    sweep: Sequence[SweepPoint],
     *,
     title: str | None = None,
+    proved: bool = False,
 ) -> str:
     """The page, from figures that are already worked out."""
     shares = {
@@ -72,6 +81,7 @@ def diagnosis_page(
         error_costs=error_costs,
         estimate=estimate,
         baselines=baselines,
+        proved=proved,
         shares=shares,
         right_share=sum(shares[true, true] for true in estimate.classes),
         longest_bar=max(way.test_cost + abs(way.error_cost) for way in ways),

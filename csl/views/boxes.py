@@ -90,13 +90,15 @@ def _branch(node: Node, position: int) -> tuple[str, bool]:
     if node.threshold is not None:
         named = _side_of(node.threshold, position)
         is_fallback &= node.blank is None  # Every number is on one side, so only a blank can be unnamed.
+    elif is_fallback and not any(node.groups) and child != node.blank:
+        return "not blank", False
     elif is_fallback and len(node.groups[position]) > _MOST_NAMED_ON_FALLBACK:
         named = "any other answer"
     else:
         named = ", ".join(map(printable, node.groups[position]))
     if child == node.blank:
         named = f"{named} or blank" if named else "(blank)"
-    return named, is_fallback
+    return named or "any other answer", is_fallback
 
 
 def _side_of(threshold: float, position: int) -> str:

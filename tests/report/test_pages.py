@@ -170,10 +170,12 @@ def test_a_printed_chart_is_legible_or_gives_way_to_text(show, n_nodes, as_pictu
     assert 2 <= sheets <= (4 if as_picture else 8)
 
 
-@pytest.mark.parametrize("cv", [None, 2])
-def test_a_report_from_a_fitted_model(show, cv):
+@pytest.mark.parametrize(
+    ("kind", "cv"), [(csl.GreedyDiagnosticClassifier, None), (csl.DiagnosticClassifier, 2)]
+)
+def test_a_report_from_a_fitted_model(show, kind, cv):
     X, y, prices, errors = csl.datasets.make_clinic(n_cases=200)
-    model = csl.DiagnosticClassifier(prices, errors, teacher=None, max_depth=2, cv=cv).fit(X, y)
+    model = kind(prices, errors, max_depth=2, cv=cv).fit(X, y)
     policy = model.policy_
     page = show(diagnosis_report(model, X, y))
     assert (model.cv, model.policy_) == (cv, policy)
@@ -181,6 +183,9 @@ def test_a_report_from_a_fitted_model(show, cv):
     assert f"in {cv or 5} folds" in page.inner_text(".notes")
     sweep = rows(page, "#sweep")
     assert [row[0][2:] for row in sweep] == ["0.25", "0.5", "1", "2", "4"]
+    assert [float(row[-1].replace(",", "")) for row in sweep] == pytest.approx(
+        [factor * float(sweep[2][-1]) for factor in (0.25, 0.5, 1, 2, 4)], abs=0.03
+    )
     assert sweep[2][3:] == [*rows(page, "#baselines")[0][1:], rows(page, "#baselines")[1][-1]]
 
 

@@ -89,21 +89,22 @@ def test_columns_known_by_position(run):
     assert run(policy, pd.DataFrame([[9, -3], [-9, 3]])) == [-1, 2.5]
 
 
-def test_an_infinite_threshold_parts_blanks_from_numbers(run):
-    policy = policy_of(question("x", leaf("number"), leaf("blank"), threshold=math.inf, blank=1))
+@pytest.mark.parametrize("split", [{"threshold": math.inf}, {"groups": [[], []]}])
+def test_asking_whether_an_answer_is_blank(run, split):
+    policy = policy_of(question("x", leaf("number"), leaf("blank"), blank=1, **split))
     assert run(policy, pd.DataFrame({"x": [1e308, None]})) == ["number", "blank"]
 
 
 def test_a_value_on_a_threshold_goes_to_the_first_child(run):
     # SQLite misreads the shortest decimal of a few floats by one bit.
-    thresholds = np.sort(np.random.default_rng(4).lognormal(0, 2, 2500).round(6)).tolist()
+    thresholds = np.unique(np.random.default_rng(4).lognormal(0, 2, 2500).round(6)).tolist()
     tree = leaf(len(thresholds))
     for place, threshold in reversed(list(enumerate(thresholds))):
         tree = question("x", leaf(place), tree, threshold=threshold)
     cases = pd.DataFrame({"x": [*thresholds, *np.nextafter(thresholds, np.inf)]})
     if run is by_python:
         cases = cases[::50]
-    assert run(policy_of(tree), cases) == [row % 2500 + row // 2500 for row in cases.index]
+    assert run(policy_of(tree), cases) == [sum(divmod(row, len(thresholds))) for row in cases.index]
 
 
 @pytest.mark.parametrize("blank", [None, math.nan, np.float32("nan"), pd.NA, pd.NaT])

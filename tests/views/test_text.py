@@ -54,6 +54,11 @@ def test_branches_for_blanks_alone():
     assert all(part in shown for part in ["test column 0", "any number → decide a", "(blank) → decide b"])
 
 
+def test_asking_whether_an_answer_is_blank():
+    shown = str(policy_of(question("x", leaf("a"), leaf("b"), groups=[[], []], blank=1)))
+    assert all(part in shown for part in ["not blank → decide a", "(blank) → decide b"])
+
+
 def test_a_long_list_is_shortened_only_where_nothing_is_lost():
     shown = str(policy_of(question("x", leaf("a"), leaf("b"), groups=[range(9), range(10, 19)])))
     assert "any other answer* → decide a" in shown
