@@ -13,6 +13,10 @@ from csl._messages import did_you_mean, listing, quoted
 from csl.exceptions import InputError
 
 
+class _CellTypeError(InputError, TypeError):
+    """A cell holds something like a list. scikit-learn's callers expect a TypeError for that."""
+
+
 class Columns:
     """A table of cases. Columns are known by name in a pandas or Polars frame, and by position otherwise.
 
@@ -50,6 +54,8 @@ def two_dimensional(X: Any) -> NDArray[Any]:
         raise InputError("Sparse input is not supported. Pass X.toarray().")
     try:
         table = _as_array(X)
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError("X must be a table, and its rows differ in length.") from error
     if table.ndim != 2:
@@ -142,6 +148,8 @@ def factorize(column: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
     try:
         values = in_order(set(cells))
     except TypeError as error:
-        raise InputError(f"Every argument must be a string or a number, in every cell: {error}.") from error
+        raise _CellTypeError(
+            f"Every argument must be a string or a number, in every cell: {error}."
+        ) from error
     index = {value: code for code, value in enumerate(values)}
     return np.fromiter(map(index.__getitem__, cells), dtype=np.intp, count=len(cells)), values

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 
 from csl._encoding import Encoding, TextColumn, Values
 
@@ -47,4 +46,7 @@ def _held_out_area(codes: NDArray[Any], responded: NDArray[np.bool_]) -> float:
     rates = (np.bincount(codes[::2], responded[::2], size) + base_rate) / (
         np.bincount(codes[::2], None, size) + 1
     )
-    return float(roc_auc_score(responded[1::2], rates[codes[1::2]]))
+    scores, truth = rates[codes[1::2]], responded[1::2]
+    others = np.sort(scores[~truth])
+    beaten = np.searchsorted(others, scores[truth], "left") + np.searchsorted(others, scores[truth], "right")
+    return float(beaten.mean() / 2 / len(others))

@@ -67,8 +67,10 @@ class CampaignModel(RawTableMixin, BaseEstimator):
     ----------
     response_model_, amount_model_
         The fitted models.
-    columns_, text_columns_ : tuple
-        The columns that the model reads, and those that it reads as categories.
+    columns_ : tuple
+        The columns that the model reads.
+    categories_ : dict
+        The known categories of each column that is not numbers. A column of dates has none.
 
     Warns
     -----
@@ -199,8 +201,12 @@ class CampaignModel(RawTableMixin, BaseEstimator):
         return tuple(column.name for column in self._encoding.columns)
 
     @property
-    def text_columns_(self) -> tuple[Hashable, ...]:
-        return tuple(column.name for column in self._encoding.columns if isinstance(column, TextColumn))
+    def categories_(self) -> dict[Hashable, tuple[str, ...]]:
+        return {
+            column.name: tuple(filter(None, column.levels)) if isinstance(column, TextColumn) else ()
+            for column in self._encoding.columns
+            if isinstance(column, TextColumn) or column.dates
+        }
 
     def _read_history(
         self, X: Any, y: Any, sample_weight: Any, costs: Any

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 Floats = NDArray[np.float64]
+_NON_RESPONDERS_PER_RESPONDER = 5
 
 
 class Loss(Protocol):
@@ -30,6 +31,9 @@ class Loss(Protocol):
 
     def strata(self, y: Floats) -> Floats:
         """What folds must share out evenly."""
+
+    def thin(self, y: Floats, plenty: int, random: np.random.Generator) -> tuple[NDArray[np.bool_], float]:
+        """The rows that are worth their time, and what to add to a score that was learned from only those."""
 
     def booster(self, **settings: Any) -> Any:
         """scikit-learn's boosted trees for this loss."""
@@ -57,6 +61,13 @@ class Logistic:
     def strata(self, y: Floats) -> Floats:
         return y
 
+    def thin(self, y: Floats, plenty: int, random: np.random.Generator) -> tuple[NDArray[np.bool_], float]:
+        # Past a few for each responder, more non-responders add little. To sample them only multiplies the
+        # odds by a known factor.
+        wanted = max(plenty, _NON_RESPONDERS_PER_RESPONDER * y.sum())
+        share = wanted / max(wanted, len(y) - y.sum())
+        return (y == 1) | (random.random(len(y)) < share), float(np.log(share))
+
     def booster(self, **settings: Any) -> Any:
         return HistGradientBoostingClassifier(min_samples_leaf=50, l2_regularization=30, **settings)
 
@@ -82,6 +93,9 @@ class Gamma:
 
     def strata(self, y: Floats) -> Floats:
         return np.zeros(len(y))
+
+    def thin(self, y: Floats, plenty: int, random: np.random.Generator) -> tuple[NDArray[np.bool_], float]:
+        return np.ones(len(y), dtype=bool), 0.0
 
     def booster(self, **settings: Any) -> Any:
         return HistGradientBoostingRegressor(

@@ -15,10 +15,9 @@ from csl.campaign.blend.features import learn_features, make_features
 from csl.campaign.blend.losses import Floats, Gamma, Logistic, Loss
 from csl.campaign.blend.trees import Trees, fit_trees
 
-_N_FOLDS = 3
+_N_FOLDS = 4
 _LEAST_FOR_TREES = 60  # Rows of the rarer class.
-_PLENTY_OF_NON_RESPONDERS = 500_000
-_NON_RESPONDERS_PER_RESPONDER = 4
+_PLENTY = 500_000  # Non-responders. The trees, which are slower than the curves, thin them further.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +50,10 @@ def fit_response(
     n_jobs: int | None,
 ) -> Blend:
     """The probability of a response."""
-    # Once there are plenty, more non-responders cost time and add almost nothing. To sample them only
-    # multiplies the odds by a known factor.
-    wanted = max(_PLENTY_OF_NON_RESPONDERS, _NON_RESPONDERS_PER_RESPONDER * int(responded.sum()))
-    share = wanted / max(wanted, int((~responded).sum()))
-    if share < 1:
-        rows = responded | (np.random.default_rng(seed).random(len(responded)) < share)
-        values, responded, weights = take(values, rows), responded[rows], weights[rows]
-    blend = _fit(encoding, values, responded.astype(np.float64), weights, Logistic(), seed, n_jobs)
-    return replace(blend, intercept=blend.intercept + float(np.log(share)))
+    y, loss = responded.astype(np.float64), Logistic()
+    kept, offset = loss.thin(y, _PLENTY, np.random.default_rng([seed, 1]))
+    blend = _fit(encoding, take(values, kept), y[kept], weights[kept], loss, seed, n_jobs)
+    return replace(blend, intercept=blend.intercept + offset)
 
 
 def fit_amount(

@@ -16,7 +16,14 @@ DEPTH = 4
 N_LEAVES = 2**DEPTH
 N_SPLITS = N_LEAVES - 1
 _N_BINS = 255
-_SETTINGS = {"max_depth": DEPTH, "max_features": 0.5, "max_iter": 500, "n_iter_no_change": 10}
+_PLENTY = 10_000  # Up to this many non-responders, a booster is quick enough to take them all.
+_SETTINGS = {
+    "max_depth": DEPTH,
+    "max_features": 0.5,
+    "learning_rate": 0.2,
+    "max_iter": 500,
+    "n_iter_no_change": 10,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +94,13 @@ def fit_trees(
     edges = [_bin_edges(x) for x in features]
     bins = np.array([np.searchsorted(e, x).astype(np.uint8) for e, x in zip(edges, features, strict=True)]).T
     held_out = [folds == fold for fold in range(folds.max() + 1)]
-    boosters = Parallel(n_jobs=n_jobs)(
-        delayed(_boost)(bins, y, weights, loss, rows, seed + fold) for fold, rows in enumerate(held_out)
+    intercepts, forests = zip(
+        *Parallel(n_jobs=n_jobs)(
+            delayed(_boost)(bins, edges, y, weights, loss, rows, seed + fold)
+            for fold, rows in enumerate(held_out)
+        ),
+        strict=True,
     )
-    intercepts, forests = zip(*(export(booster, edges) for booster in boosters), strict=True)
     scores = np.empty(len(y))
     for intercept, forest, rows in zip(intercepts, forests, held_out, strict=True):
         scores[rows] = intercept + forest(features[:, rows])
@@ -112,15 +122,27 @@ def _bin_edges(x: Floats) -> Floats:
 
 
 def _boost(
-    bins: NDArray[np.uint8], y: Floats, weights: Floats, loss: Loss, held_out: NDArray[np.bool_], seed: int
-) -> Any:
+    bins: NDArray[np.uint8],
+    edges: list[Floats],
+    y: Floats,
+    weights: Floats,
+    loss: Loss,
+    held_out: NDArray[np.bool_],
+    seed: int,
+) -> tuple[float, Trees]:
+    kept, offset = loss.thin(y, _PLENTY, np.random.default_rng(seed))  # Each fold draws its own sample.
+    train, test = kept & ~held_out, kept & held_out
     booster = loss.booster(early_stopping=True, random_state=seed, **_SETTINGS)
     weighted = weights.min() < weights.max()
-    options = {"sample_weight": weights[~held_out] if weighted else None}
+    options: dict[str, Any] = {"sample_weight": weights[train] if weighted else None}
     if has_fit_parameter(booster, "X_val"):  # Before 1.7, scikit-learn holds out rows of its own choice.
-        options |= {"X_val": bins[held_out], "y_val": y[held_out]}
-        options["sample_weight_val"] = weights[held_out] if weighted else None
-    return booster.fit(bins[~held_out], y[~held_out], **options)
+        options |= {
+            "X_val": bins[test],
+            "y_val": y[test],
+            "sample_weight_val": weights[test] if weighted else None,
+        }
+    intercept, trees = export(booster.fit(bins[train], y[train], **options), edges)
+    return intercept + offset, trees
 
 
 def export(booster: Any, edges: list[Floats]) -> tuple[float, Trees]:

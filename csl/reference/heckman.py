@@ -1,0 +1,77 @@
+"""Heckman's two steps (Heckman, 1979; the slide "Solution to Sample Selection Bias").
+
+Each row of a design starts with a 1 for the intercept. NumPy does the matrix algebra and nothing else.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Rows = Sequence[Sequence[float]]
+
+
+class Estimates(NamedTuple):
+    selection: list[float]
+    outcome: list[float]  # The coefficient of the inverse Mills ratio is last.
+    standard_errors: list[float]
+    sigma: float
+    rho: float
+
+
+def inverse_mills_ratio(z: float) -> float:
+    """The mean of a standard normal error, given that it is above -z."""
+    density = math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    return density / (math.erfc(-z / math.sqrt(2)) / 2)
+
+
+def delta(z: float) -> float:
+    """The share of that error's variance which the condition takes away."""
+    return inverse_mills_ratio(z) * (inverse_mills_ratio(z) + z)
+
+
+def outer_sum(left: Rows, weights: Sequence[float], right: Rows) -> Any:
+    """The sum over the rows of weight times the outer product of left and right."""
+    return sum(weight * np.outer(a, b) for a, weight, b in zip(left, weights, right, strict=True))
+
+
+def probit(design: Rows, selected: Sequence[bool], steps: int = 25) -> tuple[Any, Any]:
+    """Step one: the likeliest coefficients of P(selected) = Phi(w . gamma), and their covariance."""
+    signed = [[w if chosen else -w for w in row] for row, chosen in zip(design, selected, strict=True)]
+    gamma = np.zeros(len(design[0]))
+    for _ in range(steps):  # Newton's method.
+        gradient = sum(inverse_mills_ratio(gamma @ row) * np.array(row) for row in signed)
+        covariance = np.linalg.inv(outer_sum(signed, [delta(gamma @ row) for row in signed], signed))
+        gamma = gamma + covariance @ gradient
+    return gamma, covariance
+
+
+def least_squares(design: Rows, y: Sequence[float]) -> Any:
+    """The solution of the normal equations."""
+    moments = sum(value * np.array(row) for row, value in zip(design, y, strict=True))
+    return np.linalg.solve(outer_sum(design, [1] * len(y), design), moments)
+
+
+def corrected_covariance(x: Rows, w: Rows, deltas: Sequence[float], rho: float, of_probit: Any) -> Any:
+    """The covariance of step two over sigma squared: its errors differ in variance, and step one is an estimate."""
+    bread = np.linalg.inv(outer_sum(x, [1] * len(x), x))
+    unequal_variances = outer_sum(x, [1 - rho**2 * d for d in deltas], x)
+    from_step_one = rho**2 * outer_sum(x, deltas, w) @ of_probit @ outer_sum(w, deltas, x)
+    return bread @ (unequal_variances + from_step_one) @ bread
+
+
+def two_steps(selection: Rows, outcome: Rows, y: Sequence[float]) -> Estimates:
+    """Step two: regress the outcomes that were seen on their features and the inverse Mills ratio."""
+    gamma, of_probit = probit(selection, [not math.isnan(value) for value in y])
+    seen = [row for row, value in enumerate(y) if not math.isnan(value)]
+    w = [selection[row] for row in seen]
+    x = [[*outcome[row], inverse_mills_ratio(gamma @ selection[row])] for row in seen]
+    beta = least_squares(x, [y[row] for row in seen])
+
+    deltas = [delta(gamma @ row) for row in w]
+    squared_errors = [(y[row] - beta @ terms) ** 2 for row, terms in zip(seen, x, strict=True)]
+    sigma = math.sqrt((sum(squared_errors) + beta[-1] ** 2 * sum(deltas)) / len(seen))
+    rho = beta[-1] / sigma
+    errors = sigma * np.sqrt(np.diag(corrected_covariance(x, w, deltas, rho, of_probit)))
+    return Estimates(gamma.tolist(), beta.tolist(), errors.tolist(), sigma, rho)
