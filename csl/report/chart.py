@@ -12,16 +12,19 @@ from csl.views.wording import money, percent, printable
 # The room for a chart on A4 or Letter paper, in pixels.
 _PORTRAIT = (690, 840)
 _LANDSCAPE = (940, 600)
-# Shrunk further than this, the small print on a card is under five points.
-_LEAST_LEGIBLE_SCALE = 0.55
+# At these scales the small print on a card is six points, and three and a half.
+_COMFORTABLE_SCALE = 0.7
+_LEAST_SCALE = 0.4
 
 
 class Chart(NamedTuple):
     policy: Policy
     picture: Markup
     width: int
-    #: How it is printed: "portrait", "landscape", or "outline" if it is too large for one sheet.
+    #: How the picture is printed: "portrait", "landscape", or "unprinted" if no sheet can hold it.
     paper: str
+    #: Whether it must shrink so much that it is printed as text too.
+    prints_text: bool
 
     @property
     def tests(self) -> list[Any]:
@@ -38,11 +41,12 @@ class Chart(NamedTuple):
 def chart_of(policy: Policy) -> Chart:
     markup, width, height = svg.draw(policy)
     portrait, landscape = (min(across / width, down / height) for across, down in (_PORTRAIT, _LANDSCAPE))
-    if max(portrait, landscape) < _LEAST_LEGIBLE_SCALE:
-        paper = "outline"
+    scale = max(portrait, landscape)
+    if scale < _LEAST_SCALE:
+        paper = "unprinted"
     else:
-        paper = "portrait" if portrait >= min(landscape, 0.7) else "landscape"
-    return Chart(policy, Markup(markup), width, paper)
+        paper = "portrait" if portrait >= min(landscape, _COMFORTABLE_SCALE) else "landscape"
+    return Chart(policy, Markup(markup), width, paper, prints_text=scale < _COMFORTABLE_SCALE)
 
 
 def walk_steps(policy: Policy) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
@@ -18,8 +19,8 @@ _CHARACTERS_BY_WIDTH = {
 }
 _WIDTH = {character: width for width, each in _CHARACTERS_BY_WIDTH.items() for character in each}
 _BOLD_FACTOR = 1.12
-# A line may end after a space or a joining mark.
-_PIECES = re.compile(r"[^ _/-]*[ _/-]|[^ _/-]+")
+# Where a line may end, best first: between answers, between words, and after a joining mark.
+_BREAKS = [re.compile(r"(?<=, )"), re.compile(r"(?<= )"), re.compile(r"(?<=\w[_/-])")]
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
@@ -42,11 +43,20 @@ def _character_width(character: str) -> float:
 def wrap(text: str, width: float, size: float = 12, bold: bool = False, max_lines: int = 6) -> list[str]:
     """Lines of at most ``width`` pixels. If there are too many, the last one ends in an ellipsis."""
     lines = [""]
-    for word in _PIECES.findall(text):
-        for piece in [word] if text_width(word, size, bold) <= width else word:
-            if lines[-1] and text_width((lines[-1] + piece).rstrip(), size, bold) > width:
-                if len(lines) == max_lines:
-                    return [line.rstrip() for line in lines[:-1]] + [lines[-1].rstrip() + "…"]
-                lines.append("")
-            lines[-1] += piece
+    for piece in _pieces(text, lambda piece: text_width(piece.rstrip(), size, bold) <= width):
+        if lines[-1] and text_width((lines[-1] + piece).rstrip(), size, bold) > width:
+            if len(lines) == max_lines:
+                lines[-1] = lines[-1].rstrip() + "…"
+                break
+            lines.append("")
+        lines[-1] += piece
     return [line.rstrip() for line in lines if line]
+
+
+def _pieces(text: str, fits: Callable[[str], bool], level: int = 0) -> Iterator[str]:
+    """The text in the largest pieces that fit on a line."""
+    if level == len(_BREAKS):
+        yield from text
+        return
+    for piece in _BREAKS[level].split(text):
+        yield from [piece] if fits(piece) else _pieces(piece, fits, level + 1)

@@ -159,15 +159,17 @@ def test_thirty_nodes_fit_a_screen(show, width):
     assert not overflows(page)
 
 
-@pytest.mark.parametrize(("n_nodes", "as_picture"), [(8, True), (24, True), (150, False)])
-def test_a_printed_chart_is_legible_or_gives_way_to_text(show, n_nodes, as_picture):
+@pytest.mark.parametrize(
+    ("n_nodes", "as_picture", "as_text"), [(8, True, False), (30, True, True), (150, False, True)]
+)
+def test_a_printed_chart_is_legible_or_gives_way_to_text(show, n_nodes, as_picture, as_text):
     page = show(random_report(n_nodes))
     page.emulate_media(media="print")
     assert page.locator("#policy svg").is_visible() == as_picture
-    assert page.locator("#policy pre").is_visible() != as_picture
+    assert page.locator("#policy pre").is_visible() == as_text
     assert not page.locator("#walk").is_visible()
     sheets = len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True)))
-    assert 2 <= sheets <= (4 if as_picture else 8)
+    assert 2 <= sheets <= (5 if as_picture else 8)
 
 
 @pytest.mark.parametrize(

@@ -109,4 +109,5 @@ def test_a_small_subtree_tucks_in_above_a_wide_one():
 def test_wrapping_breaks_at_spaces_and_marks_what_it_cuts():
     width = text_width("blood pressure ", 12)
     assert wrap("blood pressure at rest", width) == ["blood pressure", "at rest"]
+    assert wrap("none, at rest only", width) == ["none,", "at rest only"]
     assert wrap("blood pressure at rest", width, max_lines=1) == ["blood pressure…"]
