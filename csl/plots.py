@@ -42,8 +42,8 @@ def cost_breakdown(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Ax
 
     ax = _bar_axes(ax, [name for name, _, _ in bars])
     costs = [cost for _, cost, _ in bars]
-    drawn = ax.barh(range(len(bars)), costs, color=[colour for _, _, colour in bars])
-    ax.bar_label(drawn, list(map(money, costs)), padding=4)
+    ax.barh(range(len(bars)), costs, color=[colour for _, _, colour in bars])
+    _label_bars(ax, costs, ends=costs)
     return ax
 
 
@@ -68,10 +68,8 @@ def baseline_costs(evaluation: "Evaluation", baselines: "Baselines", *, ax: "Axe
     mistakes = np.array([way.error_cost for way in ways.values()])
     ax.barh(range(3), tests, color=TESTS, label="Tests")
     ax.barh(range(3), mistakes, left=np.where(mistakes < 0, 0, tests), color=MISTAKES, label="Mistakes")
-    for place, way in enumerate(ways.values()):
-        end = max(way.cost, way.test_cost)
-        ax.annotate(money(way.cost), (end, place), xytext=(4, 0), textcoords="offset points", va="center")
-    _legend(ax)
+    _label_bars(ax, list(tests + mistakes), ends=list(tests + mistakes.clip(min=0)))
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, borderaxespad=0.2)
     return ax
 
 
@@ -84,7 +82,7 @@ def cost_sweep(points: Sequence["SweepPoint"], *, ax: "Axes | None" = None) -> "
         From :func:`csl.diagnosis.sweep_error_costs`.
     ax : matplotlib.axes.Axes, optional
     """
-    ax = _axes(ax, "Price of a mistake, as a multiple of the price given", "Cost per case")
+    ax = _axes(ax, "Multiple of the prices of mistakes", "Cost per case")
     points = sorted(points, key=lambda point: point.factor)
     places = range(len(points))
     ax.plot(places, [point.nothing for point in points], "o--", color=MUTED, label="Test nothing")
@@ -94,7 +92,7 @@ def cost_sweep(points: Sequence["SweepPoint"], *, ax: "Axes | None" = None) -> "
     )
     ax.set_xticks(places, [f"\N{MULTIPLICATION SIGN} {number(point.factor, 4)}" for point in points])
     ax.yaxis.set_major_formatter(_amount)
-    _legend(ax)
+    ax.legend(loc="best", edgecolor=WASH)
     return ax
 
 
@@ -107,7 +105,7 @@ def profit_curve(evaluation: "CampaignEvaluation", *, ax: "Axes | None" = None) 
         From :meth:`csl.CampaignModel.out_of_fold` or :meth:`csl.CampaignModel.evaluate`.
     ax : matplotlib.axes.Axes, optional
     """
-    ax = _axes(ax, "Share of the list contacted, best prospects first", "Profit")
+    ax = _axes(ax, "Share of the list contacted, best first", "Profit")
     curve = evaluation.curve()
     shown = np.unique(np.linspace(0, len(curve.profit) - 1, _MOST_POINTS).round().astype(int))
     chosen = np.average(evaluation.contacted, weights=evaluation.weights)
@@ -125,7 +123,7 @@ def profit_curve(evaluation: "CampaignEvaluation", *, ax: "Axes | None" = None) 
     )
     ax.xaxis.set_major_formatter(_rate)
     ax.yaxis.set_major_formatter(_amount)
-    _legend(ax)
+    ax.legend(loc="best", edgecolor=WASH)
     return ax
 
 
@@ -147,13 +145,13 @@ def reliability_diagram(
     z_squared = 1.96**2 / rows
     middle = (observed + z_squared / 2) / (1 + z_squared)
     margin = np.sqrt(z_squared * observed * (1 - observed) + z_squared**2 / 4) / (1 + z_squared)
-    top = 1.05 * max(predicted.max(), (middle + margin).max())
+    top = 1.1 * predicted.max()
     ax.plot([0, top], [0, top], "--", color=MUTED, label="A perfect forecast")
-    ax.plot(predicted, observed, "o", color=PROFIT, label="A group of people, with its 95% interval")
+    ax.plot(predicted, observed, "o", color=PROFIT, label="Groups, with 95% intervals")
     ax.vlines(predicted, middle - margin, middle + margin, color=PROFIT)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(_rate)
-    _legend(ax)
+    ax.legend(loc="best", edgecolor=WASH)
     return ax
 
 
@@ -175,7 +173,7 @@ def _axes(ax: "Axes | None", across: str, up: str = "", height: float = 4.0) -> 
 
 def _bar_axes(ax: "Axes | None", names: list[str]) -> "Axes":
     ax = _axes(ax, "Cost per case", height=1.2 + 0.4 * len(names))
-    labels = ["\n".join(wrap(name, width=220, max_lines=2)) for name in names]
+    labels = ["\n".join(wrap(name, width=170, max_lines=2)) for name in names]
     ax.set_yticks(range(len(names)), labels, parse_math=False, usetex=False)  # "$x$" is a name, no formula.
     ax.yaxis.set_inverted(True)
     ax.margins(x=0.15)
@@ -183,9 +181,10 @@ def _bar_axes(ax: "Axes | None", names: list[str]) -> "Axes":
     return ax
 
 
-def _legend(ax: "Axes") -> None:
-    """Above the axes, where it can cover no data."""
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0.2)
+def _label_bars(ax: "Axes", costs: list[float], ends: list[float]) -> None:
+    """To the right of each bar, even a negative one, whose label would otherwise run into its name."""
+    for place, (cost, end) in enumerate(zip(costs, ends, strict=True)):
+        ax.annotate(money(cost), (max(end, 0), place), xytext=(4, 0), textcoords="offset points", va="center")
 
 
 def _amount(value: float, _position: Any) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import csl
 from csl.exceptions import InputError
 from csl.views import python, sql
 from tests.views import policies
@@ -61,6 +62,16 @@ def test_random_policies_agree_with_predict(run, seed):
     )
     policy = policies.random_policy(40, seed)
     assert run(policy, cases) == policy.predict(cases).tolist()
+
+
+def test_a_learned_policy_agrees_with_predict(run):
+    X, y, prices, errors = csl.datasets.make_clinic(n_cases=600)
+    model = csl.GreedyDiagnosticClassifier(prices, errors, split_penalty=0).fit(X, y)
+    random = np.random.default_rng(0)
+    cases = X.mask(random.random(X.shape) < 0.15)
+    cases["pain"] = cases["pain"].mask(random.random(len(X)) < 0.1, "never seen")
+    assert len(model.policy_.nodes) > 10
+    assert run(model.policy_, cases) == model.predict(cases).tolist()
 
 
 def test_awkward_text_is_only_text(run):
