@@ -11,7 +11,7 @@ import click
 from csl._columns import in_order
 from csl._messages import did_you_mean, quoted
 from csl.cli import options
-from csl.cli.models import load_policy, vocabulary_of
+from csl.cli.models import load_chart, vocabulary_of
 from csl.cli.terminal import print_json
 from csl.exceptions import InputError
 from csl.files.answers import Speller
@@ -36,7 +36,7 @@ def ask(model: str, as_json: bool) -> None:
     Example:
       csl ask model.json
     """
-    policy = load_policy(model)
+    policy = load_chart(model)
     screen = sys.stderr if as_json else sys.stdout
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")

@@ -101,7 +101,7 @@ def campaign(
         if save:
             csl.save(model, save)
         if listed and output:
-            write_extended(output, listed, contacts.names, [ranked] if ranked else [])
+            write_extended(output, listed, contacts.names, ranked)
         if report:
             from csl.report import campaign_report
 

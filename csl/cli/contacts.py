@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from csl.cli.models import read_for
 from csl.exceptions import InputError
 from csl.files.cases import as_frame
+from csl.files.packed import pack, take_rows
 from csl.files.table import Table
-from csl.files.writing import pack
+from csl.files.writing import Part
 
 
 class Contacts:
@@ -24,17 +25,16 @@ class Contacts:
         self._budget = budget
         self._totals = {"rows": 0, "contacted": 0, "spend": 0.0, "expected_profit": 0.0}
 
-    def add(self, table: Table) -> list[str]:
-        """The added columns for one part."""
-        return self._score(table)[0]
+    def extend(self, table: Table) -> list[Part]:
+        """One part's rows, with the added columns."""
+        columns = [*table.packed, *self._score(table)[0]]
+        return [columns] if self._budget is None else take_rows(columns, range(len(table)))
 
-    def ranked(self, table: Table, *, everyone: bool) -> list[str]:
-        """The table's columns and the added ones, best prospect first. Empty if no row is kept."""
+    def ranked(self, table: Table, *, everyone: bool) -> list[Part]:
+        """The rows to contact, or everyone, with the added columns and the best prospect first."""
         added, profits, contacted = self._score(table)
         order = np.argsort(-profits, kind="stable")
-        rows = (order if everyone else order[contacted[order]]).tolist()
-        columns = (column.split("\0") for column in [*table.packed, *added])
-        return [pack(map(cells.__getitem__, rows)) for cells in columns] if rows else []
+        return take_rows([*table.packed, *added], (order if everyone else order[contacted[order]]).tolist())
 
     def figures(self) -> dict[str, Any]:
         """The totals over all the parts so far."""

@@ -14,8 +14,9 @@ from csl.files.answers import read_answers
 from csl.files.cases import as_frame
 from csl.files.new_cases import locate, read_known_columns
 from csl.files.notes import note
+from csl.files.packed import pack
 from csl.files.table import Table
-from csl.files.writing import pack
+from csl.files.writing import Part
 from csl.policy import Policy
 
 
@@ -35,10 +36,10 @@ class Decisions:
         self._on_unknown_answer = 0
         self._first_unknown_answer = ""
 
-    def add(self, table: Table) -> list[str]:
-        """The added columns for one part."""
+    def extend(self, table: Table) -> list[Part]:
+        """One part's rows, with the added columns."""
         nodes = self.follow(table, self._read(table))
-        return [pack(cells[nodes].tolist()) for cells in self._cells.values()]
+        return [[*table.packed, *(pack(cells[nodes].tolist()) for cells in self._cells.values())]]
 
     def follow(self, table: Table, values: dict[Any, NDArray[Any]]) -> NDArray[Any]:
         """The node at which each row ends."""

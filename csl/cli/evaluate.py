@@ -8,7 +8,7 @@ import csl
 from csl._messages import counted
 from csl.cli import options
 from csl.cli.decisions import Decisions
-from csl.cli.models import expected_names, policy_of, read_for
+from csl.cli.models import expected_names, read_for
 from csl.cli.summaries import campaign_summary, confusion_table, cost_table
 from csl.cli.terminal import print_json, progress
 from csl.exceptions import InputError
@@ -46,7 +46,7 @@ def evaluate(
     """
     with progress("Reading the files"):
         loaded = csl.load(model)
-        policy = policy_of(loaded)
+        policy = loaded if isinstance(loaded, Policy) else getattr(loaded, "policy_", None)
         table = read_table(cases, reading, [target, *expected_names(policy or loaded)])
         target_at = table.require(target, "--target")
         if policy is None:

@@ -4,21 +4,16 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-import csl
 from csl.exceptions import InputError
 from csl.files.new_cases import Vocabulary, are_numbers, locate, read_known_columns
 from csl.files.table import Table
 from csl.policy import Policy
+from csl.storage.envelope import load_policy
 
 
-def policy_of(model: Any) -> Policy | None:
-    """The flow chart of a loaded model, or None for a campaign."""
-    return model if isinstance(model, Policy) else getattr(model, "policy_", None)
-
-
-def load_policy(path: str) -> Policy:
+def load_chart(path: str) -> Policy:
     """The flow chart in a model file."""
-    policy = policy_of(csl.load(path))
+    policy = load_policy(path)
     if policy is None:
         raise InputError(f"{path} holds a campaign, which has no flow chart. Apply it with csl predict.")
     return policy

@@ -11,12 +11,13 @@ from csl._messages import counted
 from csl.cli import options
 from csl.cli.contacts import Contacts
 from csl.cli.decisions import Decisions
-from csl.cli.models import expected_names, policy_of
+from csl.cli.models import expected_names
 from csl.cli.terminal import print_json, progress, tell
 from csl.exceptions import InputError
 from csl.files.options import ReadOptions
 from csl.files.table import Table, read_table, stream_table
 from csl.files.writing import Part, refuse_unwritten_format, write_extended
+from csl.storage.envelope import load_policy
 
 
 @click.command(short_help="Apply a saved flow chart or campaign to a table.")
@@ -53,8 +54,8 @@ def predict(
         refuse_unwritten_format(output)
     elif as_json:
         raise InputError("--json needs -o, as the table would go to standard output too.")
-    loaded = csl.load(model)
-    policy = policy_of(loaded)
+    policy = load_policy(model)
+    loaded = policy or csl.load(model)
     scorer: Decisions | Contacts
     if policy is not None:
         if budget is not None:
@@ -66,7 +67,7 @@ def predict(
         budget = loaded.budget if budget is None else budget
         scorer = Contacts(loaded, budget)
 
-    names = expected_names(policy or loaded)
+    names = expected_names(loaded)
     parts = stream_table(cases, reading, names) if budget is None else [read_table(cases, reading, names)]
     _write(output, iter(parts), scorer)
 
@@ -85,7 +86,7 @@ def _write(output: str, tables: Iterator[Table], scorer: Decisions | Contacts) -
 
         def extended(tables: Iterable[Table]) -> Iterator[Part]:
             for table in filter(len, tables):
-                yield [*table.packed, *scorer.add(table)]
+                yield from scorer.extend(table)
                 status(f"At {table.line(len(table) - 1)}", table.share_read)
 
         first = next(tables)

@@ -8,7 +8,7 @@ import click
 
 from csl._atomic import write_text
 from csl.cli import options
-from csl.cli.models import load_policy
+from csl.cli.models import load_chart
 from csl.cli.terminal import chart
 from csl.views import FORMATS
 
@@ -39,7 +39,7 @@ def show(model: str, form: str | None, output: str | None) -> None:
     """
     output = None if output == "-" else output
     options.check_outputs([output], [model])
-    policy = load_policy(model)
+    policy = load_chart(model)
     form = form or _FORMAT_OF_SUFFIX.get(Path(output or "").suffix.lower(), "text")
     if form == "text" and output is None:
         print(chart(policy))

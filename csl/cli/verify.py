@@ -26,7 +26,7 @@ def verify(as_json: bool, **files: Any) -> None:
     Example:
       csl verify cases.csv --target diagnosis --prices prices.csv --errors errors.csv
     """
-    from csl.diagnosis.questions import paper_problem
+    from csl.diagnosis.paper import paper_problem
 
     with progress("Reading the files") as status:
         problem = paper_problem(*read_past_cases(**files))

@@ -1,7 +1,7 @@
 """Split text into rows and cells, at whichever separator the file uses.
 
-The standard library's parser is used because it tells the line of each row and
-how many cells it had, which messages need and a data frame's reader forgets.
+Regular lines are split in bulk, and all others by the standard library's parser. Unlike the reader of pandas,
+it tells the line of each row and how many cells it had, which messages need.
 """
 
 import csv
@@ -9,22 +9,27 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, islice
+from itertools import chain, islice
 
 from csl.exceptions import InputError
 from csl.files.decoding import decode
 from csl.files.layout import names_matched
 from csl.files.limits import HEAD_ROWS, MAX_COLUMNS, MAX_LINE_CHARACTERS
 from csl.files.options import ReadOptions
-from csl.files.rows import Block, Grid
+from csl.files.packed import columns_of_lines
+from csl.files.rows import Block, Grid, RegularBlock
 
 _SEPARATORS = "\t;,| "  # A tie goes to the first, which is less likely to stand inside a cell.
+_OPEN_QUOTE = (
+    'a quote (") opens a cell and does not close it. '
+    "Remove it, or put the whole cell in quotes and double the quotes inside."
+)
 _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[;,\t]*\n', re.IGNORECASE)
 
 
 def read_delimited(pieces: Iterator[bytes], name: str, options: ReadOptions, expected: Sequence[str]) -> Grid:
     texts = _whole_lines(decode(pieces, name, options.encoding), name)
-    head = next(texts, "")
+    head = next(texts, "\n")
     if re.match(r'\s*(\{\s*"|\[\s*\{|<\?xml|<!doctype|<html)', head, re.IGNORECASE):
         raise InputError(f"{name} is JSON or a web page, not a table. Are the files in order?")
     separator = options.separator
@@ -63,50 +68,45 @@ def _likeliest_separator(head: str, expected: Sequence[str]) -> str:
     return max(_SEPARATORS, key=merit)
 
 
-def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block]:
+def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block | RegularBlock]:
     """A block for each piece of text, so that its size is bounded however long or short the cells are."""
-    mark = re.escape(separator)
-    space_after_quote = re.compile(rf'(?<=[^"\n {mark}])" +(?=[{mark}\n])')
-    texts_begun = 0
+    line, unfinished = 1, ""
+    for text in texts:
+        text = unfinished + text
+        end = line + text.count("\n")
+        columns = columns_of_lines(text, separator)
+        if columns is not None and len(columns) <= MAX_COLUMNS:
+            yield RegularBlock(columns, range(line, end))
+            line, unfinished = end, ""
+            continue
+        rows, starts = _parse(text, line, name, separator)
+        yield Block(rows, starts[:-1])
+        unfinished = text.split("\n", starts[-1] - line)[-1] if starts[-1] < end else ""
+        line = starts[-1]
+        if len(unfinished) > MAX_LINE_CHARACTERS:
+            break
+    if unfinished:
+        raise InputError(f"{name}, line {line}: {_OPEN_QUOTE}")
 
-    def lines_of(text: str) -> Iterable[str]:
-        nonlocal texts_begun
-        texts_begun += 1
-        return io.StringIO(space_after_quote.sub('"', text) if separator != " " and '" ' in text else text)
 
-    lines = chain.from_iterable(map(lines_of, texts))
+def _parse(text: str, line: int, name: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    """The complete rows; and the line at which each starts, with the line after the last."""
+    if separator != " " and '" ' in text:  # Drop spaces after a closing quote, which the parser refuses.
+        mark = re.escape(separator)
+        text = re.sub(rf'(?<=[^"\n {mark}])" +(?=[{mark}\n])', '"', text)
     # Strict, or a stray quote would silently swallow the rows after it.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        rows: list[list[str]] = []
-        first, own_text = reader.line_num + 1, max(1, texts_begun)
-        try:
-            for row in reader:
-                if len(row) > MAX_COLUMNS:
-                    raise InputError(f"{name}, line {reader.line_num}: more than {MAX_COLUMNS:,} columns.")
-                rows.append(row)
-                if texts_begun > own_text and len(rows) >= HEAD_ROWS:
-                    break
-        except csv.Error as error:
-            raise _explain(error, f"{name}, line {_first_lines(rows, first)[-1]}") from None
-        if not rows:
-            return
-        one_line_each = reader.line_num + 1 - first == len(rows)
-        starts = range(first, first + len(rows)) if one_line_each else _first_lines(rows, first)
-        yield Block(rows, list(starts[: len(rows)]))
-
-
-def _first_lines(rows: list[list[str]], first: int) -> list[int]:
-    """The line at which each row starts, and the line after the last."""
-    return list(accumulate((1 + "".join(row).count("\n") for row in rows), initial=first))
-
-
-def _explain(error: csv.Error, place: str) -> InputError:
-    if "field limit" in str(error):
-        return InputError(
-            f'{place}: a cell has over {csv.field_size_limit():,} characters, or a quote (") is never closed.'
-        )
-    return InputError(
-        f'{place}: a quote (") opens a cell and does not close it. '
-        "Remove it, or put the whole cell in quotes and double the quotes inside."
-    )
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    rows, starts = [], [line]
+    try:
+        for row in reader:
+            if len(row) > MAX_COLUMNS:
+                raise InputError(f"{name}, line {starts[-1]}: more than {MAX_COLUMNS:,} columns.")
+            rows.append(row)
+            starts.append(line + reader.line_num)
+    except csv.Error as error:
+        if "field limit" in str(error):
+            limit = f"a cell has over {csv.field_size_limit():,} characters"
+            raise InputError(f'{name}, line {starts[-1]}: {limit}, or a quote (") is never closed.') from None
+        if "end of data" not in str(error):  # Which only means that the row goes on in the next piece.
+            raise InputError(f"{name}, line {starts[-1]}: {_OPEN_QUOTE}") from None
+    return rows, starts

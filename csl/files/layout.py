@@ -11,7 +11,8 @@ from csl.exceptions import InputError
 from csl.files.limits import HEAD_ROWS, MAX_EMPTY_ROWS
 from csl.files.notes import note
 from csl.files.numerals import read_numeral
-from csl.files.rows import Block, Grid
+from csl.files.packed import pack
+from csl.files.rows import Block, Grid, RegularBlock
 from csl.files.words import BLANKS, answer_key, name_key, tidy
 
 _TOTAL_WORDS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"}
@@ -36,11 +37,13 @@ def names_matched(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> lis
     return [len(wanted.intersection(map(keys.get, row))) for row in rows]
 
 
-def find_table(grid: Grid, expected: Sequence[str], header_row: int | None) -> tuple[Header, Iterator[Block]]:
-    """The header, and the rows of data in blocks. Each row has `header.width` cells."""
+def find_table(
+    grid: Grid, expected: Sequence[str], header_row: int | None
+) -> tuple[Header, Iterator[RegularBlock]]:
+    """The header, and the rows of data in blocks that have the header's columns."""
     blocks = _without_empty_rows(grid)
-    first = next(blocks, None)
-    if first is None:
+    first = next(blocks, Block([], [])).as_rows()
+    if not first.rows:
         raise InputError(f"{grid.name} is empty.")
     if grid.header_row is not None:
         header_row = grid.header_row
@@ -68,14 +71,18 @@ def _filled(row: Sequence[str]) -> list[int]:
     return [at for at, cell in enumerate(row) if cell.strip()]
 
 
-def _without_empty_rows(grid: Grid) -> Iterator[Block]:
+def _without_empty_rows(grid: Grid) -> Iterator[Block | RegularBlock]:
     empty_run = 0
     for block in grid.blocks:
+        if isinstance(block, RegularBlock):
+            empty_run = 0
+            yield block
+            continue
         keep = list(map(str.strip, map("".join, block.rows)))
         empty_run = 0 if any(keep) else empty_run + len(keep)
         if empty_run > MAX_EMPTY_ROWS:
             raise InputError(f"{grid.name} has more than {MAX_EMPTY_ROWS:,} empty rows on end.")
-        if all(keep):
+        if keep and all(keep):
             yield block
         elif any(keep):
             yield replace(
@@ -126,12 +133,15 @@ def _header(names: list[str], line: int, first: Block, grid: Grid) -> Header:
     return Header([names[at] for at in positions], positions, line, width)
 
 
-def _without_footer(block: Block, later: Iterator[Block], grid: Grid) -> Iterator[Block]:
-    is_whole = True
+def _without_footer(
+    first: Block, later: Iterator[Block | RegularBlock], grid: Grid
+) -> Iterator[Block | RegularBlock]:
+    latest: Block | RegularBlock = first
     for following in later:
-        yield block
-        block, is_whole = following, False
-    while block.rows and (what := _footer_kind(block.rows, is_whole)):
+        yield latest
+        latest = following
+    block = latest.as_rows()
+    while block.rows and (what := _footer_kind(block.rows, is_whole=block is first)):
         if not block.rows[-1][0].startswith("```"):
             note(f"{grid.place(block.lines[-1])} holds {what}, and is skipped.")
         del block.rows[-1], block.lines[-1]
@@ -163,28 +173,45 @@ def _is_sum(rows: list[list[str]], at: int) -> bool:
     return False
 
 
-def _rectangular(blocks: Iterator[Block], header: Header, grid: Grid) -> Iterator[Block]:
+def _rectangular(
+    blocks: Iterator[Block | RegularBlock], header: Header, grid: Grid
+) -> Iterator[RegularBlock]:
     unused = sorted(set(range(header.width)).difference(header.positions))
     needed = header.positions[-1] + 1 if header.positions else 0
     short: list[int] = []
     n_short = 0
     for block in blocks:
+        if (
+            isinstance(block, RegularBlock)
+            and len(block.columns) == header.width
+            and not any(block.columns[at].strip("\0") for at in unused)
+        ):
+            yield RegularBlock([block.columns[at] for at in header.positions], block.lines)
+            continue
+        block = block.as_rows()
         if unused or set(map(len, block.rows)) != {header.width}:
             for row, line in zip(block.rows, block.lines, strict=True):
                 if len(row) < needed and grid.separator:
                     short, n_short = short or [line], n_short + 1
-                row += [""] * (header.width - len(row))
-                for cell in chain(row[header.width :], (row[at] for at in unused)):
-                    if cell.strip():
-                        raise _stray_cell(cell, grid, line)
-                del row[header.width :]
-        yield block
+                _fit_to_header(row, line, header.width, unused, grid)
+        cells = list(chain.from_iterable(block.rows))
+        columns = [pack(cells[at :: header.width]) for at in header.positions]
+        stored = {column for column, at in enumerate(header.positions) if at in block.stored_numbers}
+        yield RegularBlock(columns, block.lines, stored)
     if short:
         note(
             f"{grid.place(short[0])} has fewer cells than the header"
             f"{f' ({counted(n_short, grid.line_word)} in all)' if n_short > 1 else ''}. "
             "The missing cells at the end are read as blanks."
         )
+
+
+def _fit_to_header(row: list[str], line: int, width: int, unused: list[int], grid: Grid) -> None:
+    row += [""] * (width - len(row))
+    for cell in chain(row[width:], (row[at] for at in unused)):
+        if cell.strip():
+            raise _stray_cell(cell, grid, line)
+    del row[width:]
 
 
 def _stray_cell(cell: str, grid: Grid, line: int) -> InputError:

@@ -13,6 +13,7 @@ from csl.exceptions import InputError
 from csl.files.notes import note
 from csl.files.numerals import Numeral, read_numeral
 from csl.files.options import DecimalMark
+from csl.files.packed import short_decimals, unpack
 from csl.files.table import Table
 from csl.files.words import BLANKS_AMONG_NUMBERS, answer_key
 
@@ -94,11 +95,13 @@ def _plain_numbers(table: Table, column: int) -> NDArray[np.float64] | None:
         table.marks[column] == mark if column in table.marks else _TELLING[mark].search(text)
     ):
         return None
-    try:
-        cells = text.replace(",", ".").split("\0")
-        values = np.array([float(cell) if cell else math.nan for cell in cells])
-    except ValueError:
-        return None
+    text = text.replace(",", ".")
+    values = short_decimals(text)
+    if values is None:
+        try:
+            values = np.array([float(cell) if cell else math.nan for cell in unpack(text)])
+        except ValueError:
+            return None
     if np.isinf(values).any():
         return None
     if has_mark:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from csl.files.limits import HEAD_ROWS
+from csl.files.packed import unpack
 
 # Enough rows to spread the cost of a block, few enough to stay in the processor's cache.
 CELLS_PER_BLOCK = 200_000
@@ -20,13 +21,28 @@ class Block:
     # Positions of the columns in which the file stores numbers, so that "1.234" is no riddle.
     stored_numbers: set[int] = field(default_factory=set)
 
+    def as_rows(self) -> "Block":
+        return self
+
+
+@dataclass
+class RegularBlock:
+    """Consecutive rows of one width, none of them empty, as packed columns."""
+
+    columns: list[str]
+    lines: Sequence[int]
+    stored_numbers: set[int] = field(default_factory=set)
+
+    def as_rows(self) -> Block:
+        return Block(list(map(list, zip(*map(unpack, self.columns), strict=True))), list(self.lines))
+
 
 @dataclass
 class Grid:
     """All the rows of a file or sheet, before anything is known of their meaning."""
 
     name: str
-    blocks: Iterator[Block]
+    blocks: Iterator[Block | RegularBlock]
     separator: str | None = None  # None for a sheet or a Parquet file
     header_row: int | None = None  # where the format itself says
     share_read: Callable[[], float | None] = lambda: None

@@ -1,6 +1,7 @@
 """The one reader: any file as named columns of text, whole or a part at a time."""
 
 import os
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
@@ -10,6 +11,7 @@ from csl.exceptions import InputError
 from csl.files.layout import find_table
 from csl.files.limits import MAX_TABLE_BYTES
 from csl.files.options import DecimalMark, ReadOptions
+from csl.files.packed import pack, unpack
 from csl.files.source import open_grid
 from csl.files.words import same_name
 
@@ -20,9 +22,8 @@ class Table:
 
     name: str
     names: list[str]
-    # Each column is one string, its cells joined by NULs: a tenth of the memory of a list.
     packed: list[str]
-    lines: list[int]
+    lines: Sequence[int]
     header_line: int
     separator: str | None
     options: ReadOptions
@@ -35,7 +36,7 @@ class Table:
         return len(self.lines)
 
     def cells(self, column: int) -> list[str]:
-        return self.packed[column].split("\0") if self.lines else []
+        return unpack(self.packed[column]) if self.lines else []
 
     def line(self, row: int | None = None) -> str:
         """The line of a row, or of the header, as the user's editor numbers it."""
@@ -52,7 +53,7 @@ class Table:
 
     def only(self, keep: Sequence[bool]) -> "Table":
         """The rows that are marked true."""
-        packed = ["\0".join(compress(self.cells(column), keep)) for column in range(len(self.names))]
+        packed = [pack(compress(self.cells(column), keep)) for column in range(len(self.names))]
         return replace(self, packed=packed, lines=list(compress(self.lines, keep)))
 
     def find(self, name: object) -> int | None:
@@ -88,12 +89,8 @@ def stream_table(
         header, blocks = find_table(grid, expected, options.header_row)
         empty = Table(grid.name, header.names, [], [], header.line, grid.separator, options)
         for block in blocks:
-            cells = list(chain.from_iterable(block.rows))
-            packed = ["\0".join(cells[at :: header.width]) for at in header.positions]
-            for column, at in enumerate(header.positions):
-                if at in block.stored_numbers:
-                    empty.marks[column] = "point"
-            yield replace(empty, packed=packed, lines=block.lines, share_read=grid.share_read())
+            empty.marks.update(dict.fromkeys(block.stored_numbers, "point"))
+            yield replace(empty, packed=block.columns, lines=block.lines, share_read=grid.share_read())
 
 
 def read_table(
@@ -110,6 +107,6 @@ def read_table(
     columns = zip(*(part.packed for part in parts), strict=True)
     return replace(
         parts[0],
-        packed=["\0".join(column) for column in columns],
-        lines=[line for part in parts for line in part.lines],
+        packed=[pack(column) for column in columns],
+        lines=array("q", chain.from_iterable(part.lines for part in parts)),
     )

@@ -11,9 +11,10 @@ from csl._messages import quoted
 from csl.exceptions import InputError
 from csl.files.new_workbook import as_workbook
 from csl.files.notes import note
+from csl.files.packed import lines_of_columns, pack, unpack
 from csl.files.table import Table
 
-#: Some rows of a table, as columns in the form of ``Table.packed``: cells joined by NULs.
+#: Some rows of a table, as packed columns.
 Part = Sequence[str]
 
 _UNWRITTEN_SUFFIXES = (".xls", ".xlsm", ".xlsb", ".ods", ".parquet", ".json", ".zip")
@@ -21,11 +22,6 @@ _UNWRITTEN_SUFFIXES = (".xls", ".xlsm", ".xlsb", ".ods", ".parquet", ".json", ".
 _FORMULA = re.compile(
     r"\0(?=\s*[=+\-@]|[\t\r])(?![-+] ?[$€£¥]?[\d.,' \xa0\u202f]*\d\.?([eE][-+]?\d+)?\s?[%$€£¥]?\s*\0|-+\0)"
 )
-
-
-def pack(cells: Iterable[str]) -> str:
-    """One column of a part."""
-    return "\0".join(cells)
 
 
 def refuse_unwritten_format(path: str) -> None:
@@ -63,7 +59,7 @@ def _write(path: str, names: Sequence[str], parts: Iterable[Part], *, decimal_co
         return
     with replacing(path) as stream:
         if name.endswith(".xlsx"):
-            rows = (zip(*(column.split("\0") for column in part), strict=True) for part in parts)
+            rows = (zip(*map(unpack, part), strict=True) for part in parts)
             stream.write(as_workbook(path, names, chain.from_iterable(rows), decimal_comma))
         elif name.endswith(".gz"):
             with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
@@ -73,21 +69,18 @@ def _write(path: str, names: Sequence[str], parts: Iterable[Part], *, decimal_co
 
 
 def _delimited(part: Part, separator: str) -> bytes:
-    rows = zip(*(_delimited_cells(column, separator) for column in part), strict=True)
-    return ("\n".join(map(separator.join, rows)) + "\n").encode(errors="replace")
+    return lines_of_columns([_escaped(column, separator) for column in part], separator)
 
 
-def _delimited_cells(column: str, separator: str) -> list[str]:
+def _escaped(column: str, separator: str) -> str:
     """The cells as RFC 4180 writes them. One look at the whole column shows if any needs work."""
     if any(sign in column for sign in "=+-@\t\r"):
         column = _FORMULA.sub("\0'", f"\0{column}\0")[1:-1]
-    cells = column.split("\0")
     # Some spreadsheets split at a semicolon or tab too, which would start a new cell, perhaps a formula.
     special = [sign for sign in f'{separator}"\n\r;\t' if sign in column]
     if not special:
-        return cells
+        return column
     needs_quotes = re.compile(f"[{''.join(special)}]").search
-    written = {
-        cell: '"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell for cell in set(cells)
-    }
-    return list(map(written.__getitem__, cells))
+    cells = unpack(column.replace('"', '""'))
+    written = {cell: f'"{cell}"' if needs_quotes(cell) else cell for cell in set(cells)}
+    return pack(map(written.__getitem__, cells))

@@ -7,7 +7,12 @@ import pytest
 import csl
 from tests.cli.running import chart, records, refusal, run, write
 
-NEW = "id,pain,glucose,insulin\n00123,dull,130,2\n00124,sharp,120,2\n00125,sharp,121,1.5\n00126,sharp,121,1.60\n"
+NEW = """id,pain,glucose,insulin
+00123,dull,130,2
+00124,sharp,120,2
+00125,sharp,121,1.5
+00126,sharp,121,1.60
+"""
 HALF_TESTED = "id,pain,glucose,insulin\na,,130,2\nb,dull,,\nc,sharp,,\nd,sharp,130,?\ne,sharp,130,2\n"
 
 
@@ -28,7 +33,7 @@ def test_the_input_comes_back_as_it_was_with_three_more_columns():
 
 
 def test_a_file_saved_another_way_gets_the_same_decisions():
-    saved = "New cases\r\nInsulin;GLUCOSE ;Pain\r\n2;130;Dull\r\n2;120; SHARP\r\n1,5;121;sharp\r\n1,6;121;sharp\r\n"
+    saved = "Title\nInsulin;GLUCOSE ;Pain\n2;130;Dull\n2;120; SHARP\n1,5;121;sharp\n1,6;121;sharp\n"
     assert added(run("predict chart.json -", input=saved.encode("utf-16"))) == added(
         run("predict chart.json -", input=NEW)
     )

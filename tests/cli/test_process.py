@@ -16,13 +16,14 @@ HEADER, ROW = "id,pain,glucose,insulin\n", "00123,sharp,130,2\n"
 
 
 def main_after(setup, *arguments):
+    """With -B, since a limit on file size would leave truncated bytecode behind."""
     code = f"import sys; {setup}; from csl.cli import main; main()"
-    return subprocess.run([sys.executable, "-I", "-c", code, *arguments], capture_output=True, text=True)
+    return subprocess.run([sys.executable, "-IB", "-c", code, *arguments], capture_output=True, text=True)
 
 
 def forbid(*packages):
     """Code after which these packages are found, but importing one is fatal."""
-    return f"import os; sys.addaudithook(lambda name, a: name == 'import' and a[0] in {packages} and os._exit(9))"
+    return f"import os; sys.addaudithook(lambda e, a: e == 'import' and a[0] in {packages} and os._exit(9))"
 
 
 def predict_from_pipe(*arguments, **settings):

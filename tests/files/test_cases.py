@@ -57,7 +57,7 @@ def test_unlabelled_rows_can_be_left_out():
     with notes() as told:
         table = without_unlabelled(table_of("x,y\n1,ill\n2,?\n3,well\n"), 1)
     assert rows_of(table)[1:] == [["1", "ill"], ["3", "well"]]
-    assert table.lines == [2, 4]
+    assert list(table.lines) == [2, 4]
     assert "1 row with no label" in told[0]
 
 

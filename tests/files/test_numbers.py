@@ -145,7 +145,7 @@ def test_a_word_or_code_for_a_blank(first):
 
 
 def test_a_stream_stops_if_a_late_row_shows_that_its_guess_was_wrong():
-    save("x,kind\n" + "1.234,a\n" * 100_000 + '"1.234,5",a\n')
+    save("x,kind\n" + ("1.234," + "a" * 100 + "\n") * 15_000 + '"1.234,5",a\n')
     with notes(), pytest.raises(InputError, match="--decimal"):
         for part in stream_table("table.csv", ReadOptions()):
             read_numbers(part, 0)
