@@ -12,7 +12,7 @@ from csl.cli import options
 from csl.cli.contacts import Contacts
 from csl.cli.inputs import columns_named
 from csl.cli.summaries import campaign_summary
-from csl.cli.terminal import print_json, progress, tell
+from csl.cli.terminal import print_json, progress, tell_written
 from csl.exceptions import InputError
 from csl.files.cases import read_amounts, read_features
 from csl.files.notes import note
@@ -113,8 +113,7 @@ def campaign(
         print(campaign_summary("Out-of-fold profit on the history", held_out), flush=True)
         if listed:
             print(_prospects_summary(contacts.figures()), flush=True)
-    if written := list(filter(None, [save, output, report])):
-        tell(f"Wrote {' and '.join(written)}.")
+    tell_written(save, output, report)
 
 
 def _feature_columns(table: Table, left_out: set[int]) -> list[int]:

@@ -10,7 +10,7 @@ from csl._atomic import write_text
 from csl.cli import options
 from csl.cli.inputs import PastCases, read_past_cases
 from csl.cli.summaries import fit_figures, fit_summary
-from csl.cli.terminal import Status, print_json, progress, tell
+from csl.cli.terminal import Status, print_json, progress, tell, tell_written
 from csl.exceptions import SearchInterrupted
 from csl.views.wording import money
 
@@ -90,8 +90,7 @@ def fit(
         print_json(fit_figures(model))
     else:
         print(fit_summary(model), flush=True)
-    if output or report:
-        tell(f"Wrote {' and '.join(filter(None, [output, report]))}.")
+    tell_written(output, report)
     if not output:
         tell("The model is not saved. To keep it, pass -o model.json.")
 

@@ -17,6 +17,12 @@ def tell(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def tell_written(*paths: str | None) -> None:
+    """Name the files that were asked for, if any were."""
+    if written := [path for path in paths if path]:
+        tell(f"Wrote {', '.join(written)}.")
+
+
 def print_json(figures: dict[str, Any]) -> None:
     """Strict JSON, in which a figure that is not finite is null."""
     finite = json.loads(json.dumps(figures, default=str), parse_constant=lambda _: None)

@@ -1,5 +1,6 @@
 """Turn a table of past cases into the columns and labels that a model learns from."""
 
+import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ from csl.files.words import tidy
 if TYPE_CHECKING:
     import pandas
 
+_BARE_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
 _STRAY_WORD_ADVICE = (
     " Correct it; or pass --na and the word, if it means a blank; "
     "or pass --text and the column, if it holds categories."
@@ -46,15 +48,25 @@ def _read_feature(table: Table, column: int, as_text: bool) -> NDArray[Any]:
         return values.astype(np.int64) if is_whole else values
     answers = read_answers(table, column)
     answer_of = dict(zip(table.cells(column), answers.tolist(), strict=True))
-    for cell, answer in answer_of.items():
-        if answer is not None and answer != tidy(cell):
-            note(
-                f"{table.describe(column, cell)} is read as {quoted(answer)}. "
-                "If they are different answers, pass --text and the column."
-            )
-            break
-    value_of = typed(set(answer_of.values()) - {None})
+    answer_of = {cell: answer for cell, answer in answer_of.items() if answer is not None}
+    _note_choices(table, column, answer_of)
+    value_of = typed(set(answer_of.values()))
     return np.fromiter(map(value_of.get, answers), dtype=object, count=len(answers))
+
+
+def _note_choices(table: Table, column: int, answer_of: dict[str, str]) -> None:
+    """Say so if a column of categories has spellings that were merged, or has numbers in it."""
+    if merged := next((cell for cell, answer in answer_of.items() if answer != tidy(cell)), None):
+        note(
+            f"{table.describe(column, merged)} is read as {quoted(answer_of[merged])}. "
+            "If they are different answers, pass --text and the column."
+        )
+    words = [cell for cell, answer in answer_of.items() if not _BARE_NUMBER.fullmatch(answer)]
+    if 0 < len(words) < len(answer_of):
+        note(
+            f"{table.describe(column, words[0])} is not a number, so the column is read as categories. "
+            "If the word means a blank, pass it to --na."
+        )
 
 
 def without_unlabelled(table: Table, target: int) -> Table:

@@ -27,7 +27,8 @@ _TELLING = {
     for mark, symbol in _SYMBOL.items()
 }
 _TRUTH = {"true": Numeral(1.0, 1.0, ""), "false": Numeral(0.0, 0.0, "")}
-_ENOUGH_BARE_NUMBERS = 5
+_MANY_NUMBERS = 5
+_MOST_SLIPS = 2
 _INFINITIES = {"inf", "infinity", "∞"}
 
 
@@ -70,9 +71,12 @@ def holds_numbers(table: Table, column: int) -> bool:
     numbers = max(by_unit.values(), key=sum, default=[])
     # Codes such as 1A, 2A and 1B are words: only the commonest unit counts as one.
     words += [count for others in by_unit.values() if others is not numbers for count in others]
-    if not numbers or ("" not in by_unit and words and len(numbers) < 5):
-        return False
-    return sum(numbers) >= sum(words) or len(numbers) >= max(5, 2 * len(words))
+    if len(numbers) >= _MANY_NUMBERS:
+        return sum(numbers) >= sum(words) or len(numbers) >= 2 * len(words)
+    if not words:
+        return bool(numbers)
+    # A few values beside a word that keeps coming, as in 0 and X, or in 0, 1, 2 and 3+, are codes.
+    return "" in by_unit and len(numbers) > 1 and sum(words) <= min(_MOST_SLIPS, sum(numbers))
 
 
 def _filled(table: Table, cells: list[str]) -> list[str]:
@@ -197,7 +201,7 @@ def _likely_mark(
 def _among_small_whole_numbers(numerals: dict[str, Numeral]) -> bool:
     """As in 29, 512 and 2.143, where a mark appears only when the digits run past three."""
     bare = [abs(numeral.value("point")) for numeral in numerals.values() if not numeral.ambiguous]
-    return len(bare) >= _ENOUGH_BARE_NUMBERS and max(bare) < 1000
+    return len(bare) >= _MANY_NUMBERS and max(bare) < 1000
 
 
 def _are_round_sums(table: Table, numerals: dict[str, Numeral], riddle: str) -> bool:

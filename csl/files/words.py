@@ -20,6 +20,8 @@ _WHOLE_WITH_POINT = re.compile(r"-?\d+[.,]0{1,2}")
 
 def tidy(cell: str) -> str:
     """The cell as a reader sees it: no stray spaces and no invisible characters."""
+    if cell.isascii() and cell.isalnum():
+        return cell
     text = " ".join(_INVISIBLE.sub("", cell).split())
     if _FORMULA_GUARD.match(text):
         text = text[1:]
@@ -28,6 +30,8 @@ def tidy(cell: str) -> str:
 
 def answer_key(cell: object) -> str:
     """What all spellings of one answer share: "Male", " male." and "MALE"; "1" and "1.0"."""
+    if isinstance(cell, str) and cell.isascii() and cell.isalnum():
+        return cell.lower()
     key = unicodedata.normalize("NFKC", tidy(str(cell))).casefold().removesuffix(".")
     return re.split("[.,]", key)[0] if _WHOLE_WITH_POINT.fullmatch(key) else key
 

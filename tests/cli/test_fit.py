@@ -32,7 +32,7 @@ def test_the_summary_and_the_report(folder):
     assert "The search" in result.stdout
     assert result.stderr.splitlines() == [
         'Note: Left out for having no price in prices.csv: "id".',
-        "Wrote model.json and report.html.",
+        "Wrote model.json, report.html.",
     ]
     assert "swab" in (folder / "report.html").read_text(encoding="utf-8")
 

@@ -71,3 +71,16 @@ def test_amounts():
         read_amounts(table, 0, 30)
     with pytest.raises(InputError, match=r"line 3: .* is negative"):
         read_amounts(table, 2, None)
+
+
+@pytest.mark.parametrize("cells", [["0"] * 9 + ["X"], ["0", "1", "2", "3+"] * 3])
+def test_a_few_numbers_beside_a_code_are_categories_and_that_is_said(cells):
+    with notes() as told:
+        assert read_features(table_of("x\n" + "\n".join(cells)), [0])["x"].tolist() == cells
+    assert f'"{cells[-1]}" in column "x" is not a number, so the column is read as categories' in told[0]
+
+
+@pytest.mark.parametrize("cells", [["0", "1"] * 9 + ["n.d."], ["n.d."] * 30 + list("12345")])
+def test_a_slip_or_a_word_among_many_numbers_is_refused(cells):
+    with pytest.raises(InputError, match=r'"n\.d\." in column "x" is not a number\. .*--na.*--text'):
+        read_features(table_of("x\n" + "\n".join(cells), ["x"]), [0])
