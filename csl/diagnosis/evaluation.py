@@ -163,10 +163,10 @@ def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
             ledger.outcomes.loss_of(decisions),
         )
         confusion += np.bincount(cells, weights, confusion.size).reshape(confusion.shape)
-        lost += np.bincount(cells, weights / cases * losses, lost.size).reshape(lost.shape)
+        lost += np.bincount(cells, weights * losses, lost.size).reshape(lost.shape)
         row_costs.append(losses + ledger.test_costs())
 
-    test_cost, error_cost = sum(by_test.values(), 0.0), float(lost.sum())
+    test_cost, error_cost = sum(by_test.values(), 0.0), float(lost.sum()) / cases
     cost = test_cost + error_cost
     weights = np.concatenate([ledger.outcomes.weights for ledger in ledgers])
     return Evaluation(
@@ -179,7 +179,7 @@ def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
         by_test=by_test,
         taken=taken,
         by_mistake={
-            (errors.classes[true], errors.decisions[decision]): float(lost[true, decision])
+            (errors.classes[true], errors.decisions[decision]): float(lost[true, decision]) / cases
             for true, decision in np.argwhere((errors.matrix != 0) | (lost != 0))
         },
         classes=errors.classes,
@@ -191,14 +191,15 @@ def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
 
 def _spending(ledgers: Sequence[Ledger], cases: float) -> tuple[dict[Any, float], dict[Any, float]]:
     """For each test, its cost per case and the share of the cases that take it."""
-    by_test, taken = (dict.fromkeys(ledgers[0].prices.costs, 0.0) for _ in range(2))
+    spent, takers = (dict.fromkeys(ledgers[0].prices.costs, 0.0) for _ in range(2))
     for ledger in ledgers:
-        shares = np.bincount(ledger.route_of_row, ledger.outcomes.weights, len(ledger.routes)) / cases
-        for route, share in zip(ledger.routes, shares.tolist(), strict=True):
+        weights = np.bincount(ledger.route_of_row, ledger.outcomes.weights, len(ledger.routes))
+        for route, weight in zip(ledger.routes, weights.tolist(), strict=True):
             for test, price in route.paid.items():
-                by_test[test] += share * price
-                taken[test] = min(1.0, taken[test] + share)
-    return by_test, taken
+                spent[test] += weight * price
+                takers[test] += weight
+    by_test = {test: total / cases for test, total in spent.items()}
+    return by_test, {test: min(weight / cases, 1.0) for test, weight in takers.items()}
 
 
 def _interval(
