@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import Tags, _safe_indexing
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from csl._columns import Columns, as_column, is_numeric, two_dimensional
+from csl._columns import Columns, as_column, two_dimensional
 from csl._encoding import Encoding, Values, read_numbers
 from csl._messages import did_you_mean, quoted
 from csl.costs import factorize_labels
@@ -132,11 +131,12 @@ def one_per_row(y: Any, n_rows: int | None, what: str = "y") -> NDArray[Any]:
 def read_labels(y: Any, weights: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each row's index among them."""
     y = one_per_row(y, len(weights))
-    if is_numeric(y) and np.isinf(y).any():
-        raise InputError(f"y is infinite in row {np.argmax(np.isinf(y))}. Every case needs a label.")
     codes, classes = factorize_labels(y)
-    if is_numeric(y):
-        check_classification_targets(y)
+    if y.dtype.kind == "f" and (odd := np.isinf(y) | (y != y.round())).any():
+        raise InputError(
+            f"Unknown label type: continuous. y is {y[odd][0]:g} in row {np.argmax(odd)}, and a label must be text or "
+            "a whole number."
+        )
     if len(present := np.unique(codes[weights > 0])) == 1:
         only = quoted(classes[present[0]])
         warnings.warn(

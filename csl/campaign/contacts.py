@@ -38,19 +38,25 @@ def select_contacts(
     if budget is None:
         return profits > 0
 
-    remaining = np.longdouble(non_negative_number(budget, "budget")) * (1 + _ROUNDING)
-    affordable = np.flatnonzero((profits > 0) & (costs <= remaining))
+    money = np.longdouble(non_negative_number(budget, "budget")) * (1 + _ROUNDING)
+    affordable = np.flatnonzero((profits > 0) & (costs <= money))
     with np.errstate(divide="ignore", over="ignore"):
         queue = affordable[np.argsort(-profits[affordable] / costs[affordable], kind="stable")]
-    chosen = np.zeros(len(profits), dtype=bool)
+    chosen = _fill(queue, costs, money)
+    # A few cheap contacts can crowd out a dear one that earns more than all of them.
+    if len(queue) and profits[queue].max() > profits[chosen].sum():
+        best = queue[profits[queue].argmax()]
+        return _fill(np.r_[best, queue[queue != best]], costs, money)
+    return chosen
+
+
+def _fill(queue: NDArray[np.intp], costs: NDArray[np.float64], money: Any) -> NDArray[np.bool_]:
+    """Go down the queue and take each row that still fits, a whole run of them at a time."""
+    chosen = np.zeros(len(costs), dtype=bool)
     while len(queue):
         spend = np.cumsum(costs[queue], dtype=np.longdouble)
-        n_taken = np.count_nonzero(spend <= remaining)
+        n_taken = np.count_nonzero(spend <= money)
         chosen[queue[:n_taken]] = True
-        remaining -= spend[n_taken - 1]
-        queue = queue[n_taken:][costs[queue[n_taken:]] <= remaining]
-
-    # A few cheap contacts can crowd out a dear one that earns more than all of them.
-    if len(affordable) and profits[affordable].max() > profits[chosen].sum():
-        return np.arange(len(profits)) == affordable[profits[affordable].argmax()]
+        money = money - spend[n_taken - 1]
+        queue = queue[n_taken:][costs[queue[n_taken:]] <= money]
     return chosen

@@ -61,5 +61,5 @@ def reliability(
     return Reliability(
         bin_means(bins, probabilities, weights),
         bin_means(bins, responded, weights),
-        np.bincount(bins, weights),
+        np.bincount(bins, weights).astype(np.float64),
     )

@@ -4,20 +4,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import skew
 
-from csl._encoding import blocks
 from csl.campaign.blend.losses import Floats, Loss
+from csl.campaign.blend.newton import fit_penalised
 
 _BEND_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _TAIL = 0.0005  # A curve is flat over this share of the rows at each end, so outliers cannot pull it.
 # A Newton step is quadratic in the terms. The features left out of a wide table still reach the trees.
 _MOST_SLOPES = 200
 _MOST_BENT = 24
-_MOST_STEPS = 30
-_FIRST_PRECISION = 10.0
-_INTERCEPT_PRECISION = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +54,10 @@ def fit_curves(features: Floats, y: Floats, weights: Floats, loss: Loss) -> tupl
     groups = np.zeros(starts[-1], dtype=np.intp)
     for number, (axis, start, size) in enumerate(zip(axes, starts, sizes, strict=False)):
         design[start : start + size] = axis.terms(_rescaled(features[axis.feature], axis.log_scale))
-        groups[start] = 1
-        groups[start + 1 : start + size] = 2 + number
+        groups[start] = 1 + 2 * number
+        groups[start + 1 : start + size] = 2 + 2 * number
 
-    coefficients, left_out = _fit_penalised(design, groups, y, weights, loss)
+    coefficients, left_out = fit_penalised(design, groups, y, weights, loss)
     curves = [
         Curve(
             axis.feature,
@@ -116,70 +112,3 @@ def _relevance(axis: _Axis, x: Floats, residuals: Floats) -> float:
     """The greatest correlation of one of the axis's terms with the target, up to a common factor."""
     terms = axis.terms(_rescaled(x, axis.log_scale))
     return float(np.max(np.abs(terms @ residuals) / terms.std(axis=1)))
-
-
-def _fit_penalised(
-    design: NDArray[np.float32], groups: NDArray[np.intp], y: Floats, weights: Floats, loss: Loss
-) -> tuple[Floats, Floats]:
-    """Newton's method under a normal prior on each group of coefficients. Group 0 is the intercept.
-
-    Each step also moves the priors' precisions towards the greatest marginal likelihood (MacKay, 1992),
-    so no penalty needs cross-validation. Returns the coefficients and the leave-one-out scores.
-    """
-    coefficients = np.zeros(len(design))
-    coefficients[0] = loss.constant(y, weights)
-    scores = np.full(len(y), coefficients[0])
-    precisions = np.where(groups == 0, _INTERCEPT_PRECISION, _FIRST_PRECISION)
-    spent = 1.0
-    for _ in range(_MOST_STEPS):
-        scaled = weights / loss.dispersion(y, scores, weights, spent)
-        slope, curvature = loss.derivatives(y, scores)
-        gradient, hessian = _moments(design, scaled * slope, scaled * curvature)
-        for _ in range(5):  # These are cheap beside a pass over the rows.
-            covariance = np.linalg.inv(hessian + np.diag(precisions))
-            freedom = 1 - precisions * np.diag(covariance)
-            proposed = covariance @ (hessian @ coefficients - gradient)
-            precisions = _likeliest_precisions(groups, proposed, freedom)
-        spent = freedom.sum()
-
-        covariance = np.linalg.inv(hessian + np.diag(precisions))
-        step = -covariance @ (gradient + precisions * coefficients)
-        change = np.concatenate([step @ design[:, rows] for rows in blocks(len(y), 4096)])
-        before = scaled @ loss.value(y, scores) + precisions @ coefficients**2 / 2
-        length = min(1.0, 10 / max(np.abs(change).max(), 1))
-        for _ in range(20):
-            after = scaled @ loss.value(y, scores + length * change)
-            after += precisions @ (coefficients + length * step) ** 2 / 2
-            if after <= before:
-                break
-            length /= 2
-        coefficients, scores = coefficients + length * step, scores + length * change
-        if before - after < 0.05:
-            break
-
-    slope, curvature = loss.derivatives(y, scores)
-    variances = np.concatenate(
-        [
-            np.einsum("ij,ij->j", covariance @ design[:, rows], design[:, rows])
-            for rows in blocks(len(y), 4096)
-        ]
-    )
-    leverages = np.minimum(scaled * curvature * variances, 0.9)
-    return coefficients, scores + scaled * slope * variances / (1 - leverages)
-
-
-def _moments(design: NDArray[np.float32], slope: Floats, curvature: Floats) -> tuple[Floats, Floats]:
-    gradient, hessian = np.zeros(len(design)), np.zeros((len(design), len(design)))
-    for rows in blocks(design.shape[1], 4096):
-        block = design[:, rows].astype(np.float64)
-        gradient += block @ slope[rows]
-        block *= np.sqrt(curvature[rows])
-        hessian += block @ block.T
-    return gradient, hessian
-
-
-def _likeliest_precisions(groups: NDArray[np.intp], coefficients: Floats, freedom: Floats) -> Floats:
-    # As if each group had a tenth of a coefficient more, of size 0.1, so that no precision runs off.
-    by_group = (np.bincount(groups, freedom) + 0.1) / (np.bincount(groups, coefficients**2) + 0.1 * 0.1**2)
-    by_group[0] = _INTERCEPT_PRECISION
-    return by_group[groups]

@@ -21,7 +21,8 @@ _SETTINGS = {
     "max_depth": DEPTH,
     "max_features": 0.5,
     "learning_rate": 0.2,
-    "max_iter": 500,
+    "max_iter": 300,
+    "tol": 2e-5,
     "n_iter_no_change": 10,
 }
 

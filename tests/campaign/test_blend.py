@@ -1,0 +1,75 @@
+"""The default learner, against known truths and against scikit-learn."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import csl
+from csl.campaign.blend import trees
+from csl.campaign.blend.additive import fit_curves
+from csl.campaign.blend.losses import Gamma, Logistic
+
+
+@pytest.mark.parametrize("loss", [Logistic(), Gamma()])
+def test_exported_trees_predict_as_scikit_learn_does(loss):
+    random = np.random.default_rng(0)
+    bins = random.integers(0, 40, (1500, 3))
+    y = random.random(1500) < bins[:, 0] * bins[:, 1] / 1600
+    booster = loss.booster(max_depth=trees.DEPTH, max_iter=40).fit(
+        bins, y if isinstance(loss, Logistic) else y + 1.0
+    )
+    intercept, exported = trees.export(booster, [np.arange(40) * 2.5] * 3)
+    expected = booster.predict_proba(bins)[:, 1] if isinstance(loss, Logistic) else booster.predict(bins)
+    np.testing.assert_allclose(loss.mean(intercept + exported(bins.T * 2.5)), expected)
+
+
+def test_folding_the_answers_reaches_the_leaf_that_walking_does():
+    random = np.random.default_rng(0)
+    forest = trees.Trees(
+        random.integers(0, 2, (50, 15)), random.normal(size=(50, 15)), random.normal(size=(50, 16))
+    )
+    rows = np.vstack([random.normal(size=(20, 2)), forest.thresholds[:5, :2]])
+
+    def walk(tree, row, node=0):
+        if node >= 15:
+            return forest.leaves[tree, node - 15]
+        return walk(
+            tree, row, 2 * node + 1 + (row[forest.features[tree, node]] > forest.thresholds[tree, node])
+        )
+
+    np.testing.assert_allclose(forest(rows.T), [sum(walk(tree, row) for tree in range(50)) for row in rows])
+
+
+def test_curves_find_a_bend_among_many_useless_features():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(40, 5000))
+    truth = np.abs(features[-1]) - 2
+    y = 1.0 * (random.random(5000) < expit(truth))
+    intercept, curves, left_out = fit_curves(features, y, np.ones(5000), Logistic())
+    scores = intercept + sum(curve(features) for curve in curves)
+    assert np.std(scores - truth) < 0.3 * np.std(truth)
+    assert Logistic().value(y, left_out).mean() > Logistic().value(y, scores).mean()
+
+
+def test_an_interaction_that_no_curve_can_see_is_learned():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(6000, 3))
+    truth = np.where(X[:, 0] * X[:, 1] > 0, 0.4, 0.02)
+    model = csl.CampaignModel(1).fit(X, 10 * (random.random(6000) < truth))
+    assert np.abs(model.response_probability(X) - truth).mean() < 0.05
+
+
+def test_thinning_the_non_responders_leaves_probabilities_true(monkeypatch):
+    monkeypatch.setattr("csl.campaign.blend.model._PLENTY", 15_000)
+    X, amounts = csl.datasets.make_campaign(30_000)
+    model = csl.CampaignModel(0.68).fit(X, amounts)
+    assert model.response_probability(X).mean() == pytest.approx((amounts > 0).mean(), rel=0.05)
+
+
+def test_hundreds_of_categories_each_get_their_own_rate():
+    random = np.random.default_rng(0)
+    rates, codes = random.choice([0.03, 0.4], 200), random.integers(200, size=10_000)
+    X = pd.DataFrame({"postcode": [f"P{code}" for code in codes]})
+    model = csl.CampaignModel(1).fit(X, 10 * (random.random(10_000) < rates[codes]))
+    assert np.corrcoef(model.response_probability(X), rates[codes])[0, 1] > 0.9

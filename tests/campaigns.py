@@ -1,0 +1,28 @@
+"""The real campaign data that tests, benchmarks and the reproduction share."""
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold
+
+from tests.datasets import DATA_DIR
+
+MAILING_COST = 0.68
+
+
+def kdd98():
+    """The donors of KDD Cup 1998, and their gifts. ``donated`` only repeats the gift, so it is left out."""
+    donors = pd.read_csv(DATA_DIR / "kdd98" / "donors.csv.gz")
+    return donors.drop(columns=["donated", "amount"]), donors["amount"].to_numpy()
+
+
+def kdd98_folds(seed):
+    return KFold(5, shuffle=True, random_state=seed)
+
+
+def bank():
+    """The bank's calls to clients in credit: features, who subscribed, and Bahnsen's [row, true, decision]."""
+    calls = pd.read_csv(DATA_DIR / "bank" / "bank.csv.gz", sep=";").query("balance > 0")
+    costs = np.zeros((len(calls), 2, 2))
+    costs[:, :, 1] = 1
+    costs[:, 1, 0] = np.maximum(calls["balance"] * 0.25 * 0.02463333, 1)
+    return calls.drop(columns=["duration", "y"]), (calls["y"] == "yes").to_numpy(dtype=int), costs
