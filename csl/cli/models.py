@@ -46,7 +46,7 @@ def read_for(model: Any, table: Table, target: int | None = None) -> dict[Any, N
     positions = locate(table, _training_columns(model), target)
     for name in vocabulary:
         if name not in positions:
-            table.require(name, "the model needs it")
+            raise table.no_column(name, "the model needs it")
     return read_known_columns(table, vocabulary, positions)
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 import click
 
@@ -55,7 +56,7 @@ def predict(
     elif as_json:
         raise InputError("--json needs -o, as the table would go to standard output too.")
     policy = load_policy(model)
-    loaded = policy or csl.load(model)
+    loaded: Any = policy or csl.load(model)
     scorer: Decisions | Contacts
     if policy is not None:
         if budget is not None:

@@ -88,7 +88,7 @@ def confusion_table(evaluation: "Evaluation") -> str:
 def campaign_summary(heading: str, evaluation: "CampaignEvaluation") -> str:
     """The profit of a campaign beside that of contacting everyone."""
     figures = evaluation.summary()
-    rows = figures["rows"]
+    rows = round(figures["rows"])
     table = aligned(
         [
             ["", "contacts", "spend", "profit"],

@@ -100,7 +100,7 @@ def read_labels(table: Table, target: int, classes: Collection[Any], source: str
 def read_amounts(table: Table, column: int, worth: float | None) -> NDArray[np.float64]:
     """What each row gave. With ``worth``, the column says yes or no, and every yes gave that much."""
     if worth is not None:
-        return worth * _read_responses(table, column)
+        return np.where(_read_responses(table, column), worth, 0.0)
     advice = " If the column only says yes or no, pass --worth and the value of a yes."
     amounts = read_numbers(table, column, advice, money=True)
     if (amounts < 0).any():

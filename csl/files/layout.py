@@ -15,6 +15,7 @@ from csl.files.packed import pack
 from csl.files.rows import Block, Grid, RegularBlock
 from csl.files.words import BLANKS, answer_key, name_key, tidy
 
+_MOST_PADDED_CELLS = 30_000_000  # A block is read as far fewer, so only short rows can reach this.
 _TOTAL_WORDS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"}
 _UNIT_OF_TEXT = re.compile(r"|:?-+:?|[(\[].*[)\]]")
 _FOOTNOTE = re.compile(r"```|# |\* ?\w|(source|notes?|exported|generated)\b.*[: ]|\(\d+ rows?\b", re.I)
@@ -189,6 +190,10 @@ def _rectangular(
             yield RegularBlock([block.columns[at] for at in header.positions], block.lines)
             continue
         block = block.as_rows()
+        if len(block.rows) * header.width > _MOST_PADDED_CELLS:
+            raise InputError(
+                f"{grid.place(header.line)}: the header has {header.width:,} columns, and most rows have few."
+            )
         if unused or set(map(len, block.rows)) != {header.width}:
             for row, line in zip(block.rows, block.lines, strict=True):
                 if len(row) < needed and grid.separator:

@@ -26,6 +26,10 @@ def are_numbers(answers: Iterable[Any]) -> bool:
 def locate(table: Table, columns: Collection[Any], target: int | None = None) -> dict[Any, int]:
     """Where the table has each of a model's training ``columns``. Those that it lacks are left out."""
     found = {name: at for name in columns if (at := table.find(name)) is not None}
+    exact = {
+        at for name, at in found.items() if table.names[at] == name
+    }  # "t" must not also stand in for "T".
+    found = {name: at for name, at in found.items() if at not in exact or table.names[at] == name}
     if found or any(isinstance(name, str) for name in columns):
         return found
     positions = [at for at in range(len(table.names)) if at != target]

@@ -27,7 +27,7 @@ class Block:
 
 @dataclass
 class RegularBlock:
-    """Consecutive rows of one width, none of them empty, as packed columns."""
+    """Consecutive rows of one width, as packed columns."""
 
     columns: list[str]
     lines: Sequence[int]
@@ -55,11 +55,11 @@ class Grid:
         return f"{self.name}, {self.line_word} {line}"
 
 
-def blocks_of_values(rows: Iterable[Sequence[object]], first_line: int) -> Iterator[Block]:
+def blocks_of_values(rows: Iterable[Sequence[object]]) -> Iterator[Block]:
     """Blocks from rows of typed values. The first holds at least the head of the table."""
     block, size = Block([], []), 0
-    for line, values in enumerate(rows, first_line):
-        block.rows.append([_as_text(value) for value in values])
+    for line, values in enumerate(rows, 1):
+        block.rows.append([as_text(value) for value in values])
         block.lines.append(line)
         block.stored_numbers.update(
             at for at, value in enumerate(values) if isinstance(value, float | decimal.Decimal)
@@ -72,7 +72,8 @@ def blocks_of_values(rows: Iterable[Sequence[object]], first_line: int) -> Itera
         yield block
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
+    """A typed value as the cell that shows it."""
     if isinstance(value, str):
         return value.replace("\0", "")
     if value is None or value != value:

@@ -24,6 +24,8 @@ from csl.files.rows import Grid
 from csl.files.workbook import read_workbook
 
 _PIECE_BYTES = 1 << 20
+_GZIP = b"\x1f\x8b"
+_BEST_GZIP_RATIO = 1032
 _UNREAD_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     b"%PDF-": "a PDF document",
@@ -59,6 +61,8 @@ def open_grid(
         is_workbook = start.startswith(b"PK\x03\x04")
         if size and not is_workbook:
             refuse_if_larger(name, size, max_bytes)
+            if start.startswith(_GZIP):
+                _refuse_large_gzip(file, name, size, max_bytes)
         if options.sheet is not None and not is_workbook:
             raise InputError(f"{name} is not a workbook, so it has no sheets to choose from.")
         is_parquet = start.startswith(b"PAR1") and not start.decode("latin-1").isprintable()
@@ -103,6 +107,15 @@ def _size(file: IO[bytes]) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
+def _refuse_large_gzip(file: IO[bytes], name: str, size: int, max_bytes: int | None) -> None:
+    """Its last four bytes give its unpacked size, so there is no need to unpack it."""
+    if max_bytes is not None and size * _BEST_GZIP_RATIO > max_bytes:
+        position = file.tell()
+        file.seek(-4, os.SEEK_END)
+        refuse_if_larger(f"{name} is cut short, or", int.from_bytes(file.read(4), "little"), max_bytes)
+        file.seek(position)
+
+
 def _share_read(file: IO[bytes], size: int | None) -> Callable[[], float | None]:
     return lambda: file.tell() / size if size else None
 
@@ -120,7 +133,7 @@ class _Rewound(io.RawIOBase):
 def _pieces(start: bytes, file: IO[bytes], name: str, max_bytes: int | None) -> Iterator[bytes]:
     """The bytes of a plain or gzipped file, a megabyte at a time."""
     read: Callable[[int], bytes] = file.read
-    if start.startswith(b"\x1f\x8b"):
+    if start.startswith(_GZIP):
         start, read = b"", gzip.GzipFile(fileobj=_Rewound(start, file), mode="rb").read
     total = 0
     try:

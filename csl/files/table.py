@@ -9,11 +9,11 @@ from itertools import chain, compress
 from csl._messages import did_you_mean, listing, quoted
 from csl.exceptions import InputError
 from csl.files.layout import find_table
-from csl.files.limits import MAX_TABLE_BYTES
+from csl.files.limits import MAX_TABLE_BYTES, refuse_if_larger
 from csl.files.options import DecimalMark, ReadOptions
 from csl.files.packed import pack, unpack
 from csl.files.source import open_grid
-from csl.files.words import same_name
+from csl.files.words import NameIndex
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Table:
 
     name: str
     names: list[str]
+    index: NameIndex
     packed: list[str]
     lines: Sequence[int]
     header_line: int
@@ -58,7 +59,7 @@ class Table:
 
     def find(self, name: object) -> int | None:
         """The position of the column so named, in any letter case, or None."""
-        found = same_name(name, self.names)
+        found = self.index.find(name)
         if len(found) > 1:
             raise InputError(f"{self.place()}: {len(found)} columns are named {quoted(name)}. Rename one.")
         return found[0] if found else None
@@ -67,11 +68,15 @@ class Table:
         """The position of a column that must be there. `role` says why."""
         column = self.find(name)
         if column is None:
-            advice = did_you_mean(name, self.names) or (
-                f" Its header, on {self.line()}, has {listing(self.names, most=20)}."
-            )
-            raise InputError(f"{self.name} has no column {quoted(name)} ({role}).{advice}")
+            raise self.no_column(name, role)
         return column
+
+    def no_column(self, name: object, role: str) -> InputError:
+        """The error for a column that is not there."""
+        header = f" Its header, on {self.line()}, has {listing(self.names, most=20)}."
+        return InputError(
+            f"{self.name} has no column {quoted(name)} ({role}).{did_you_mean(name, self.names) or header}"
+        )
 
 
 def stream_table(
@@ -87,7 +92,9 @@ def stream_table(
     """
     with open_grid(os.fspath(source), options, expected, max_bytes) as grid:
         header, blocks = find_table(grid, expected, options.header_row)
-        empty = Table(grid.name, header.names, [], [], header.line, grid.separator, options)
+        empty = Table(
+            grid.name, header.names, NameIndex(header.names), [], [], header.line, grid.separator, options
+        )
         for block in blocks:
             empty.marks.update(dict.fromkeys(block.stored_numbers, "point"))
             yield replace(empty, packed=block.columns, lines=block.lines, share_read=grid.share_read())
@@ -100,10 +107,14 @@ def read_table(
     max_bytes: int = MAX_TABLE_BYTES,
 ) -> Table:
     """A whole table, which must have at least one row. See `stream_table`."""
-    every_part = list(stream_table(source, options, expected, max_bytes))
-    parts = [part for part in every_part if len(part)]
+    parts, size = [], 0
+    for part in stream_table(source, options, expected, max_bytes):
+        size += sum(map(len, part.packed))
+        refuse_if_larger(part.name, size, max_bytes)
+        if len(part):
+            parts.append(part)
     if not parts:
-        raise InputError(f"{every_part[0].name} has a header and no rows.")
+        raise InputError(f"{part.name} has a header and no rows.")
     columns = zip(*(part.packed for part in parts), strict=True)
     return replace(
         parts[0],

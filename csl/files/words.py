@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 _SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"}
 BLANKS = frozenset(
@@ -41,13 +41,22 @@ def name_key(name: object) -> str:
     return re.sub(r"(?<=\w)[ _-]+(?=\w)", "", answer_key(name))
 
 
-def same_name(name: object, candidates: Sequence[object]) -> list[int]:
-    """Positions of the candidates that spell `name`; exact spellings hide looser ones."""
-    for key in (str, answer_key, name_key):
-        wanted = key(name)
-        if found := [at for at, other in enumerate(candidates) if key(other) == wanted]:
-            return found
-    return []
+class NameIndex:
+    """Finds names in a list, however they are spelt."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._by_key: dict[Callable[[object], str], dict[str, list[int]]] = {
+            str: {},
+            answer_key: {},
+            name_key: {},
+        }
+        for key, positions in self._by_key.items():
+            for at, name in enumerate(names):
+                positions.setdefault(key(name), []).append(at)
+
+    def find(self, name: object) -> list[int]:
+        """The positions that spell ``name``. Exact spellings hide looser ones."""
+        return next(filter(None, (positions.get(key(name)) for key, positions in self._by_key.items())), [])
 
 
 def commonest_spellings(counts: Counter[str]) -> dict[str, str]:

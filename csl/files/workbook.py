@@ -15,7 +15,7 @@ from csl.files.limits import HEAD_ROWS, MAX_SHEET_ROWS, MAX_TABLE_BYTES, refuse_
 from csl.files.options import ReadOptions
 from csl.files.packages import require
 from csl.files.rows import Block, Grid, blocks_of_values
-from csl.files.words import same_name
+from csl.files.words import NameIndex
 
 # A formula cell with no stored result; t="str" marks a result that is the empty text.
 _UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>')
@@ -69,14 +69,14 @@ def _has_uncalculated(archive: zipfile.ZipFile) -> bool:
 def _choose_sheet(sheets: list[Any], name: str, wanted: str | None, expected: Sequence[str]) -> Any:
     titles = [sheet.title for sheet in sheets]
     if wanted is not None:
-        if found := same_name(wanted, titles):
+        if found := NameIndex(titles).find(wanted):
             return sheets[found[0]]
         if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
             return sheets[int(wanted) - 1]
         raise InputError(f"{name} has no sheet {quoted(wanted)}. Its sheets are {listing(titles)}.")
 
     def merit(sheet: Any) -> tuple[int, bool, bool]:
-        head = next(blocks_of_values(islice(_values(sheet), HEAD_ROWS), 1), Block([], [])).rows
+        head = next(blocks_of_values(islice(_values(sheet), HEAD_ROWS)), Block([], [])).rows
         is_table = sum(len(row) - row.count("") > 1 for row in head) > 1
         return max(names_matched(head, expected), default=0), is_table, sheet.sheet_state == "visible"
 
@@ -108,7 +108,7 @@ def _value(cell: Any) -> object:
 
 
 def _blocks(sheet: Any, name: str) -> Iterator[Block]:
-    blocks = blocks_of_values(_values(sheet), 1)
+    blocks = blocks_of_values(_values(sheet))
     while True:
         with _damage_explained(name):
             block = next(blocks, None)

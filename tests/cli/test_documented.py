@@ -56,3 +56,11 @@ def test_every_limit_is_stated():
     for name, limit in vars(limits).items():
         if name.startswith("MAX_"):
             assert (f"| {limit // 10**6:,} MB |" if name.endswith("BYTES") else f"| {limit:,} |") in page
+
+
+def test_every_command_in_the_guide_parses():
+    page = (REFERENCE.parent / "guide" / "spreadsheets.md").read_text(encoding="utf-8").replace("\\\n", "")
+    examples = re.findall(r"(?:^|`)csl ([^`\n]+)", page, flags=re.MULTILINE)
+    assert len(examples) > 10
+    for command, *arguments in map(shlex.split, examples):
+        program.commands[command].make_context(command, arguments)

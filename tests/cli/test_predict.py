@@ -132,3 +132,8 @@ def test_a_policy_fitted_on_an_array_reads_columns_by_position():
 def test_bad_arguments(arguments, message):
     write("new.csv", NEW)
     assert message in refusal(f"predict {arguments}")
+
+
+def test_one_column_does_not_stand_in_for_another_that_differs_only_in_case():
+    csl.save(chart(pain="Glucose"), "cased.json")
+    assert 'no column "Glucose"' in refusal("predict cased.json -", input="glucose,insulin\n130,2\n")

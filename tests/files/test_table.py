@@ -189,10 +189,17 @@ class TestLimits:
         with pytest.raises(InputError, match="more than 2,000 MB"):
             read_table("table.csv", ReadOptions())
 
-    def test_a_gzip_file_is_refused_once_it_unpacks_past_the_limit(self):
-        save(gzip.compress(b"a,b\n" + b"1,2\n" * 2_000_000, 1))
-        with pytest.raises(InputError, match="more than 1 MB"):
+    @pytest.mark.parametrize(
+        ("ending", "message"), [(b"", "cut short, or holds"), (gzip.compress(b""), "csv holds")]
+    )
+    def test_a_gzip_file_is_refused_by_its_stated_size_or_else_by_its_true_one(self, ending, message):
+        save(gzip.compress(b"a,b\n" + b"1,2\n" * 2_000_000, 1) + ending)
+        with pytest.raises(InputError, match=f"{message} more than 1 MB"):
             read_table("table.csv", ReadOptions(), max_bytes=10**6)
+
+    def test_short_rows_are_not_padded_without_end(self):
+        with pytest.raises(InputError, match="most rows have few"):
+            table_of(",".join(f"c{n}" for n in range(10_000)) + "\n" + "1\n" * 50_000, ["c1"])
 
     def test_a_workbook_is_refused_by_its_unpacked_size(self):
         with zipfile.ZipFile(save_book(Cases=ROWS), "a") as archive:
