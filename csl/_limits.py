@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from csl._capacity import MAX_PATH
+
 UNLIMITED = 2**62
 _DEFAULT_MEMORY = 2**31
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -20,6 +22,7 @@ class Limits:
     max_nodes: int = UNLIMITED
     max_memory: int = UNLIMITED
     max_work: int = UNLIMITED
+    max_path: int = MAX_PATH
     deadline: float = math.inf  # On the clock time.monotonic.
     progress: Callable[[int, int], None] | None = None  # Takes the two bounds, as totals.
 

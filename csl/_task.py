@@ -67,3 +67,16 @@ class Finding(NamedTuple):
     expansions: int
     work: int
     memory: int
+
+
+class Round(NamedTuple):
+    """One round of AO*, and the start state's values after it."""
+
+    state: int  # States are numbered in the order that they were met.
+    question: tuple[int, int, bool]  # A move's column, rank and blanks_low.
+    pruned: bool
+    optimistic: int
+    realistic: int
+    bound: int
+    or_nodes: int
+    and_nodes: int

@@ -1,0 +1,198 @@
+/* The kernels, written once over the operations that _lanes.h defines. _kernels.pxd says what each does. */
+
+#define EACH_BLOCK(at, stride) for (size_t at = 0; at < (stride); at += WIDTH)
+
+/* Two decisions are the common case. Their three sums stay in registers. */
+TARGET CSL_INLINE void KERNEL(count_three)(
+    const csl_bits *bits, size_t stride, size_t lane, uint64_t outside, int64_t *tally) {
+    EACH_BLOCK(at, stride) {
+        lanes weight = splat(0), first = splat(0), second = splat(0);
+        const uint64_t *masks = bits->masks;
+        for (int32_t word = 0; word < bits->n_words;) {
+            const int32_t segment = bits->segment_of[word];
+            const int64_t *amounts = bits->segments[segment].dense;
+            lanes count = splat(0);
+            do {
+                const uint64_t chosen = masks[lane] ^ (masks[0] & outside);
+                count = add(count, count_bits(both(load(masks + at), splat(chosen))));
+                masks += stride;
+            } while (++word < bits->n_words && bits->segment_of[word] == segment);
+            weight = add(weight, count_times(count, splat(amounts[0])));
+            first = add(first, count_times(count, splat(amounts[1])));
+            second = add(second, count_times(count, splat(amounts[2])));
+        }
+        store(tally + at, weight);
+        store(tally + stride + at, first);
+        store(tally + 2 * stride + at, second);
+    }
+}
+
+TARGET static void KERNEL(count)(
+    const csl_bits *bits, size_t stride, size_t lane, int is_outside, size_t n_statistics, int64_t *tally) {
+    const uint64_t outside = -(uint64_t)is_outside;
+    if (n_statistics == 3 && bits->n_words <= 64) {
+        KERNEL(count_three)(bits, stride, lane, outside, tally);
+        return;
+    }
+    memset(tally, 0, n_statistics * stride * sizeof *tally);
+    for (int32_t word = 0; word < bits->n_words;) {
+        /* A batch of one segment's words, small enough to stay in the cache across the blocks. */
+        const csl_segment *segment = &bits->segments[bits->segment_of[word]];
+        const uint64_t *masks[32];
+        uint64_t chosen[32];
+        int n_chosen = 0;
+        do {
+            masks[n_chosen] = bits->masks + word * stride;
+            chosen[n_chosen] = masks[n_chosen][lane] ^ (masks[n_chosen][0] & outside);
+            n_chosen += chosen[n_chosen] != 0;
+        } while (++word < bits->n_words && n_chosen < 32 && bits->segment_of[word] == bits->segment_of[word - 1]);
+        if (n_chosen == 0) continue;
+
+        EACH_BLOCK(at, stride) {
+            lanes count = splat(0);
+            for (int i = 0; i < n_chosen; i++)
+                count = add(count, count_bits(both(load(masks[i] + at), splat(chosen[i]))));
+            for (int32_t i = 0; i < segment->n_terms; i++) {
+                int64_t *sum = tally + segment->terms[i].statistic * stride + at;
+                store(sum, add(load(sum), count_times(count, splat(segment->terms[i].amount))));
+            }
+        }
+    }
+}
+
+/* A bit moves down by the number of unchosen bits below it, one binary digit of that number per round. */
+TARGET static void KERNEL(compress)(
+    const uint64_t *masks, size_t stride, uint64_t chosen, int offset, uint64_t *packed) {
+    uint64_t movers[6], places = chosen, gaps = ~chosen << 1;
+    for (int round = 0; round < 6; round++) {
+        uint64_t odd = gaps;
+        for (int step = 1; step < 64; step *= 2) odd ^= odd << step;
+        movers[round] = odd & places;
+        places = (places ^ movers[round]) | (movers[round] >> (1 << round));
+        gaps &= ~odd;
+    }
+    const int spills = offset + csl_count_bits(chosen) > 64;
+    EACH_BLOCK(at, stride) {
+        lanes value = both(load(masks + at), splat(chosen));
+        for (int round = 0; round < 6; round++) {
+            const lanes moving = both(value, splat(movers[round]));
+            value = either(differ(value, moving), right(moving, 1 << round));
+        }
+        store(packed + at, either(load(packed + at), left(value, offset)));
+        if (spills) store(packed + stride + at, right(value, 64 - offset));
+    }
+}
+
+TARGET CSL_INLINE void KERNEL(accumulate_as)(
+    const csl_lists *lists, const int32_t *rows, size_t n_rows, size_t n_statistics, int sign, int wide_codes,
+    size_t padded) {
+    const csl_run *runs = lists->runs;
+    const int32_t n_runs = lists->n_runs;
+    int64_t *histogram = lists->histogram;
+    for (size_t i = 0; i < n_rows; i++) {
+        const uint8_t *codes = (const uint8_t *)lists->codes + rows[i] * lists->row_bytes;
+        const int64_t *statistics = lists->statistics + rows[i] * n_statistics;
+        EACH_BLOCK(at, WIDTH == 1 ? n_statistics : padded) {
+            const lanes amounts = sign > 0 ? load(statistics + at) : sub(splat(0), load(statistics + at));
+            store(histogram + at, add(load(histogram + at), amounts));
+            for (int32_t run = 0; run < n_runs; run++) {
+                const int32_t column = runs[run].column;
+                const uint32_t code = wide_codes ? ((const uint32_t *)codes)[column] : codes[column];
+                int64_t *bin = histogram + runs[run].lane_of[code] * padded + at;
+                store(bin, add(load(bin), amounts));
+            }
+        }
+    }
+}
+
+TARGET static void KERNEL(accumulate)(
+    const csl_lists *lists, const int32_t *rows, size_t n_rows, size_t n_statistics, int sign) {
+    const size_t padded = (n_statistics + 3) & ~(size_t)3;
+    if (lists->code_bytes > 1)
+        KERNEL(accumulate_as)(lists, rows, n_rows, n_statistics, sign, 1, padded);
+    else if (padded == 4)
+        KERNEL(accumulate_as)(lists, rows, n_rows, n_statistics, sign, 0, 4);
+    else
+        KERNEL(accumulate_as)(lists, rows, n_rows, n_statistics, sign, 0, padded);
+}
+
+TARGET static void KERNEL(subtract)(const int64_t *whole, const int64_t *part, size_t count, int64_t *rest) {
+    EACH_BLOCK(at, count) store(rest + at, sub(load(whole + at), load(part + at)));
+}
+
+/* With no cells to fill, only the stumps are wanted. */
+TARGET CSL_INLINE csl_bounds KERNEL(look_ahead_as)(
+    const int64_t *tally, size_t stride, size_t n_statistics, const csl_charges *charges, int64_t *cells,
+    int fills_cells) {
+    const lanes weight = splat(tally[0]), loss = splat(tally[stride]);
+    const lanes penalty = splat(charges->penalty), support = splat(charges->min_support);
+    lanes lower = splat(CSL_INFINITE), upper = lower;
+    EACH_BLOCK(at, stride) {
+        lanes inside = splat(0), outside = splat(0);
+        for (size_t statistic = 2; statistic < n_statistics; statistic++) {
+            const lanes difference = load(tally + statistic * stride + at);
+            inside = least(inside, difference);
+            outside = least(outside, sub(splat(tally[statistic * stride]), difference));
+        }
+        inside = add(inside, load(tally + stride + at));
+        outside = add(outside, sub(loss, load(tally + stride + at)));
+
+        const lanes weight_in = load(tally + at), weight_out = sub(weight, weight_in);
+        const lanes illegal = either(above(support, weight_in), above(support, weight_out));
+        const lanes price = times(load(charges->price + at), weight);
+        const lanes cost = either(add(price, penalty), both(illegal, splat(CSL_INFINITE)));
+        upper = least(upper, add(cost, add(inside, outside)));
+        if (!fills_cells) continue;
+
+        const lanes next_price = load(charges->next_price + at);
+        const lanes bound_in = least(inside, add(times(next_price, weight_in), penalty));
+        const lanes bound_out = least(outside, add(times(next_price, weight_out), penalty));
+        lower = least(lower, add(cost, add(bound_in, bound_out)));
+        store(cells + at, inside);
+        store(cells + stride + at, outside);
+        store(cells + 2 * stride + at, bound_in);
+        store(cells + 3 * stride + at, bound_out);
+    }
+    const csl_bounds bounds = {least_lane(lower), least_lane(upper)};
+    return bounds;
+}
+
+TARGET static csl_bounds KERNEL(look_ahead)(
+    const int64_t *tally, size_t stride, size_t n_statistics, const csl_charges *charges, int64_t *cells) {
+    return n_statistics == 3 ? KERNEL(look_ahead_as)(tally, stride, 3, charges, cells, 1)
+                             : KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, cells, 1);
+}
+
+TARGET static int64_t KERNEL(best_stump)(
+    const int64_t *tally, size_t stride, size_t n_statistics, const csl_charges *charges) {
+    return n_statistics == 3 ? KERNEL(look_ahead_as)(tally, stride, 3, charges, NULL, 0).upper
+                             : KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, NULL, 0).upper;
+}
+
+static const csl_kernels KERNEL(kernels) = {
+    KERNEL_NAME,      KERNEL(count),      KERNEL(compress),   KERNEL(accumulate),
+    KERNEL(subtract), KERNEL(look_ahead), KERNEL(best_stump),
+};
+
+#undef EACH_BLOCK
+#undef KERNEL
+#undef KERNEL_NAME
+#undef TARGET
+#undef WIDTH
+#undef lanes
+#undef load
+#undef store
+#undef splat
+#undef add
+#undef sub
+#undef both
+#undef either
+#undef differ
+#undef left
+#undef right
+#undef above
+#undef least
+#undef least_lane
+#undef times
+#undef count_times
+#undef count_bits

@@ -1,0 +1,196 @@
+"""Schedules the passes of branch and bound, so that a search stopped at any time has a good policy and bound.
+
+A greedy pass comes first. Then slices of doubling work go to the exact pass, to passes that allow ever more
+discrepancies, and to passes that raise the lower bound. A pass that is taken up again replays from the cache.
+"""
+
+from threading import Thread
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from ._branch_and_bound cimport BranchAndBound
+from ._budget cimport INTERRUPTED, MAX_MEMORY, PAUSED, Budget
+from ._cache cimport Cache
+from ._cases cimport Cases, leaf_move
+from ._counting cimport Counter
+from ._cuts cimport Cuts
+from ._stack cimport Stack
+from ._start cimport Start
+from ._types cimport INFINITE, NONE, Cost, Index
+from ._view cimport UNRESTRICTED
+
+cdef Index MOST_ALLOWANCE = 30         # For a pass that only improves the policy.
+cdef Index MOST_WARM_UPS = 8           # Passes before the one with the allowance that was asked for.
+cdef int64_t FIRST_SLICE = 1 << 23
+cdef int64_t WORK_WORTH_THREADS = 1 << 20
+
+
+def branch_and_bound(task, limits, int n_threads, max_discrepancies):
+    """The policy, the bounds and the counts, in the order of csl's Finding."""
+    cdef Passes passes = Passes(task, limits, n_threads, max_discrepancies)
+    try:
+        if not passes.budget.stop:
+            passes.search()
+    except KeyboardInterrupt:  # Between two passes.
+        passes.budget.halt(INTERRUPTED)
+    return passes.finding()
+
+
+@cython.final
+cdef class Passes:
+    cdef Cases cases
+    cdef Budget budget
+    cdef Cache cache
+    cdef list team               # The calling thread's search comes first.
+    cdef BranchAndBound best     # The one with the best incumbent.
+    cdef Index allowance         # The one that was asked for.
+    cdef bint limited            # Whether a limit may well end the search.
+    cdef int64_t max_work
+    cdef int64_t max_nodes
+    cdef Cost forced_loss
+    cdef Cost lower              # Like every value in the search, without the forced loss.
+    cdef Cost upper
+
+    def __init__(self, task, limits, int n_threads, max_discrepancies):
+        self.cases = Cases(task, limits, by_loss=False)
+        self.budget = self.cases.budget
+        self.team = []
+        self.allowance = UNRESTRICTED if max_discrepancies is None else min(max_discrepancies, 1 << 30)
+        self.max_work, self.max_nodes = limits.max_work, limits.max_nodes
+        self.limited = min(self.max_work, self.max_nodes, limits.seconds_left()) < INFINITE
+        self.upper = self.cases.best_decision_cost
+        if self.budget.stop:
+            return
+        cuts = Cuts(self.cases, max(self.allowance, MOST_ALLOWANCE))
+        if self.budget.stop:
+            return
+        start = Start(self.cases, cuts, Counter(self.cases, self.budget, Stack(self.cases.pool, self.budget)))
+        self.forced_loss = start.forced_loss
+        self.upper -= self.forced_loss
+        self.cache = Cache(self.cases.pool, cuts.key_words, n_threads > 1)
+        budgets = [self.budget] + [Budget(limits, self.budget) for _ in range(n_threads - 1)]
+        self.team = [BranchAndBound(start, self.cache, budget) for budget in budgets]
+        self.report()
+
+    cdef search(self):
+        cdef Index allowance
+        if self.allowance == UNRESTRICTED:
+            self.run(0, self.upper, INFINITE)
+            self.prove()
+        else:
+            for allowance in [*range(min(self.allowance, MOST_WARM_UPS)), self.allowance]:
+                self.run(allowance, self.upper, INFINITE)
+        self.run(self.allowance, self.upper + 1, INFINITE, canonical=True)
+
+    cdef prove(self):
+        cdef int64_t work = max(FIRST_SLICE, 8 * self.work()), until
+        cdef Cost step = (self.upper - self.lower) // 16 + 1, before
+        cdef Index allowance = 1
+        cdef bint improving = True
+        while self.lower < self.upper and not self.has_stopped():
+            until = self.work() + (work // 2 if improving and self.limited else work // 32)
+            before = self.upper
+            while allowance <= MOST_ALLOWANCE and self.run(allowance, self.upper, until):
+                allowance += 1
+                improving = self.upper < before or allowance < 4
+            until = self.work() + work // 32
+            while self.lower + step < self.upper and self.run(UNRESTRICTED, self.lower + step, until):
+                pass
+            self.run(UNRESTRICTED, self.upper, self.work() + work)
+            work = min(2 * work, INFINITE // 4)
+
+    cdef bint run(self, Index allowance, Cost limit, int64_t until, bint canonical=False) except -1:
+        """Run one pass until the work done reaches ``until``, and return whether it finished."""
+        cdef BranchAndBound member
+        cdef int64_t pause
+        while not self.has_stopped() and self.work() < until:
+            team, pause = self.team, until
+            if len(team) > 1 and self.work() < WORK_WORTH_THREADS:
+                team, pause = team[:1], min(until, WORK_WORTH_THREADS)
+            self.share_budget(team, pause)
+            self.cache.shared = len(team) > 1
+            run_together(team, allowance, limit, canonical)
+
+            finished = False
+            for member in team:
+                self.lower = max(self.lower, member.first_bound)
+                if member.incumbent_value < self.upper or (canonical and member.proved != NONE):
+                    self.best, self.upper = member, member.incumbent_value
+                if member.proved != NONE:
+                    finished = True
+                    self.lower = max(self.lower, member.proved if allowance == UNRESTRICTED else 0)
+            self.report()
+            if finished:
+                if canonical and self.budget.shared.stop != INTERRUPTED:
+                    self.budget.shared.stop = PAUSED  # Another thread's limit came too late to matter.
+                return True
+            if not canonical:
+                limit = min(limit, self.upper)
+            self.make_room()
+        return False
+
+    cdef share_budget(self, list team, int64_t until):
+        cdef BranchAndBound member
+        cdef int64_t work = self.work(), nodes = sum(self.counts()[:2]), size = len(team)
+        for member in team:
+            member.budget.resume((until - work) // size + 1)
+            member.budget.max_work = member.budget.work + (self.max_work - work) // size
+            member.budget.max_nodes = member.budget.or_nodes + member.budget.and_nodes
+            member.budget.max_nodes += (self.max_nodes - nodes) // size
+
+    cdef make_room(self):
+        """The cache grows when it is crowded, and gives way when a stack needs its memory."""
+        if self.budget.shared.stop == MAX_MEMORY and self.cache.shrink():
+            self.budget.shared.stop = PAUSED
+        elif not self.has_stopped() and self.cache.is_crowded():
+            with nogil:
+                self.budget.resume(INFINITE)
+                self.cache.grow()
+
+    cdef bint has_stopped(self):
+        return self.budget.shared.stop > PAUSED
+
+    cdef report(self):
+        self.budget.shared.lower = self.forced_loss + self.lower
+        self.budget.shared.upper = self.forced_loss + self.upper
+
+    cdef int64_t work(self):
+        return self.counts()[3]
+
+    cdef tuple counts(self):
+        cdef BranchAndBound member
+        cdef int64_t or_nodes = 0, and_nodes = 0, expansions = 0, work = 0
+        for member in self.team:
+            or_nodes += member.budget.or_nodes
+            and_nodes += member.budget.and_nodes
+            expansions += member.budget.expansions
+            work += member.budget.work
+        return or_nodes, and_nodes, expansions, work
+
+    cdef tuple finding(self):
+        moves = [leaf_move(NONE, NONE, self.cases.best_decision)] if self.best is None else self.best.moves()
+        bounds = self.forced_loss + self.upper, self.forced_loss + self.lower
+        return (moves, *bounds, self.budget.stop_reason(), *self.counts(), self.cases.pool.peak)
+
+
+cdef run_together(list team, Index allowance, Cost limit, bint canonical):
+    """No thread outlives a pass, so a fork after a search inherits none."""
+    cdef BranchAndBound leader = team[0], member
+    threads = []
+    try:
+        for member in team[1:]:
+            member.proved = NONE
+            threads.append(Thread(target=member.run_pass, args=(allowance, limit, canonical), daemon=True))
+            try:
+                threads[len(threads) - 1].start()
+            except RuntimeError:  # The system has no more threads to give.
+                break
+        leader.run_pass(allowance, limit, canonical)
+    except BaseException:
+        leader.budget.halt(INTERRUPTED)
+        raise
+    finally:
+        for thread in threads:
+            if thread.ident is not None:
+                thread.join()

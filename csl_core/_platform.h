@@ -1,0 +1,53 @@
+/* What Cython cannot say portably: bit scans, atomics and hints to the memory system. */
+#ifndef CSL_PLATFORM_H
+#define CSL_PLATFORM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CSL_INFINITE ((int64_t)1 << 62)
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define CSL_INLINE static __forceinline
+#define csl_prefetch(address) ((void)0)
+#define csl_load(address) _InterlockedOr64((volatile __int64 *)(address), 0)
+#define csl_store(address, value) ((void)_InterlockedExchange64((volatile __int64 *)(address), value))
+#define csl_add(address, value) _InterlockedExchangeAdd64((volatile __int64 *)(address), value)
+#define csl_replace(address, old, value) \
+    (_InterlockedCompareExchange64((volatile __int64 *)(address), value, old) == (old))
+
+CSL_INLINE int csl_lowest_bit(uint64_t word) {
+    unsigned long position;
+    _BitScanForward64(&position, word);
+    return (int)position;
+}
+#else
+#define CSL_INLINE static inline __attribute__((always_inline))
+#define csl_prefetch(address) __builtin_prefetch(address)
+#define csl_load(address) __atomic_load_n(address, __ATOMIC_ACQUIRE)
+#define csl_store(address, value) __atomic_store_n(address, value, __ATOMIC_RELEASE)
+#define csl_add(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
+#define csl_replace(address, old, value) __sync_bool_compare_and_swap(address, old, value)
+#define csl_lowest_bit(word) __builtin_ctzll(word)
+#endif
+
+CSL_INLINE int csl_count_bits(uint64_t word) {
+    word -= (word >> 1) & 0x5555555555555555u;
+    word = (word & 0x3333333333333333u) + ((word >> 2) & 0x3333333333333333u);
+    return (int)((((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0fu) * 0x0101010101010101u) >> 56);
+}
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+/* Random probes of a large table miss the TLB far less often on huge pages. */
+static inline void csl_prefer_huge_pages(void *block, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    const size_t huge = (size_t)1 << 21, skip = -(uintptr_t)block & (huge - 1);
+    if (bytes >= skip + huge) madvise((char *)block + skip, (bytes - skip) & ~(huge - 1), MADV_HUGEPAGE);
+#endif
+}
+
+#endif
