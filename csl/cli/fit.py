@@ -11,7 +11,7 @@ from csl.cli import options
 from csl.cli.inputs import PastCases, read_past_cases
 from csl.cli.summaries import fit_figures, fit_summary
 from csl.cli.terminal import Status, print_json, progress, tell, tell_written
-from csl.exceptions import SearchInterrupted
+from csl.exceptions import InputError, SearchInterrupted
 from csl.views.wording import money
 
 if TYPE_CHECKING:
@@ -65,6 +65,8 @@ def fit(
     options.check_outputs([output, report], [files["cases"], files["prices"], files["errors"]])
     with progress("Reading the files") as status:
         past = read_past_cases(**files)
+        if report and len(past.y) == 1:
+            raise InputError(f"A report prices held-out cases, and {files['cases']} has only one case.")
         model = learn(
             past,
             status,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from csl._messages import counted
 from csl.cli.terminal import aligned, chart
+from csl.result import Result
 from csl.views.wording import money, printable
 
 if TYPE_CHECKING:
@@ -21,22 +22,10 @@ _LIMITS = {
 
 def fit_summary(model: Any) -> str:
     """The chart, what it costs beside the two baselines, and how the search ended."""
-    if model.estimate_ is None:
-        heading, rows = (
-            "Cost per case on the training cases, too few to hold any out",
-            {"This chart": model.training_},
-        )
-    else:
-        estimate, baselines = model.estimate_, model.baselines_
-        heading = f"Held-out cost per case ({counted(round(estimate.cases), 'case')}, {estimate.folds} folds)"
-        rows = {
-            "This chart": estimate,
-            "Test nothing": baselines.nothing,
-            "Test everything": baselines.everything,
-        }
-    return "\n\n".join(
-        [chart(model.policy_, _NODES_IN_SUMMARY), f"{heading}:\n{cost_table(rows)}", _search(model)]
+    ending = (
+        f"{_search(model.result_)}\nOn its own training cases the chart costs {money(model.training_.cost)}."
     )
+    return "\n\n".join([chart(model.policy_, _NODES_IN_SUMMARY), _held_out(model), ending])
 
 
 def fit_figures(model: Any) -> dict[str, Any]:
@@ -57,15 +46,31 @@ def fit_figures(model: Any) -> dict[str, Any]:
     }
 
 
-def _search(model: Any) -> str:
-    result = model.result_
-    training = f"On its own training cases the chart costs {money(model.training_.cost)}"
+def _held_out(model: Any) -> str:
+    estimate = model.estimate_
+    if estimate is None:
+        return "There is no held-out cost, as there is only one case."
+    baselines = {"nothing": model.baselines_.nothing, "everything": model.baselines_.everything}
+    rows = {"This chart": estimate} | {f"Test {what}": each for what, each in baselines.items()}
+    lines = [
+        f"Held-out cost per case ({counted(round(estimate.cases), 'case')}, {estimate.folds} folds):",
+        cost_table(rows),
+    ]
+    for what, each in baselines.items():
+        if round(each.cost, 9) < round(estimate.cost, 9):
+            lines.append(f"On held-out cases, testing {what} was cheaper than this chart.")
+    return "\n".join(lines)
+
+
+def _search(result: Result) -> str:
     if result.optimal:
-        return f"The search finished, and proved the chart optimal for the questions offered. {training}."
+        return "The search finished, and proved the chart optimal for the questions offered."
     if result.stop_reason == "finished":
-        return f"The search finished. {training}."
+        return (
+            "The search finished. It tried the most promising questions, so the chart is not proved optimal."
+        )
     stopped = _LIMITS.get(result.stop_reason, f"The search stopped at a limit ({result.stop_reason})")
-    return f"{stopped}, so a cheaper chart may exist. {training}."
+    return f"{stopped}, so a cheaper chart may exist."
 
 
 def cost_table(rows: Mapping[str, "Evaluation"]) -> str:

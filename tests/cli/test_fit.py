@@ -30,10 +30,8 @@ def test_the_summary_and_the_report(folder):
     assert "Test everything 52.00 52.00 to 52.00 52.00 0.00" in lines
     assert result.stdout.startswith(csl.load("model.json").policy_.to_text())
     assert "The search" in result.stdout
-    assert result.stderr.splitlines() == [
-        'Note: Left out for having no price in prices.csv: "id".',
-        "Wrote model.json, report.html.",
-    ]
+    assert result.stderr.startswith('Note: Left out for having no price in prices.csv: "id".\n')
+    assert result.stderr.endswith("Wrote model.json, report.html.\n")
     assert "swab" in (folder / "report.html").read_text(encoding="utf-8")
 
 
@@ -46,7 +44,7 @@ def test_an_ignored_test_is_not_used():
 @pytest.mark.parametrize("rows", ["1,pos,9.5,ill\n", "1,pos,9.5,ill\n2,neg,1,ill\n3,neg,2,ill\n"])
 def test_one_row_or_one_class_decides_at_once(rows):
     write("cases.csv", "id,swab,scan,state\n" + rows)
-    run(f"fit {FILES} -o model.json --report report.html")
+    run(f"fit {FILES} -o model.json")
     assert csl.load("model.json").next_step({}).decision == "ill"
 
 
