@@ -60,7 +60,7 @@ def _question(policy: Policy, step: Step, known: Collection[Any] | None) -> str:
     test = policy.test_of[step.test]
     price = "already paid" if test in step.tests else f"costs {money(step.price)}"
     source = "" if test == step.test else f"from {column_name(test)}, "
-    choices = "a number" if known is None else " / ".join(map(printable, in_order(known)))
+    choices = "a number" if known is None else " / ".join(map(printable, in_order(known))) or "any result"
     return f"{column_name(step.test)} ({source}{price}) [{choices}]: "
 
 
@@ -94,7 +94,7 @@ def _choice(text: str, known: Collection[Any]) -> Any:
     answer = Speller(known, _UNKNOWN)(text)
     if answer is None or answer in known:
         return answer
-    if answer_key(text) == "other":
+    if answer_key(text) == "other" or (text and not known):
         return _OTHER
     advice = did_you_mean(text, known) or ' Type one of them, "other" or "unknown".'
     raise InputError(f"{quoted(text)} is not one of the answers.{advice}")

@@ -43,7 +43,7 @@ class Decisions:
 
     def follow(self, table: Table, values: dict[Any, NDArray[Any]]) -> NDArray[Any]:
         """The node at which each row ends."""
-        nodes = self._policy.apply(as_frame(values, len(table)))
+        nodes = self._policy.apply(as_frame(values, len(table))) if values else np.zeros(len(table), np.int32)
         if self._blank_is_not_taken:
             nodes = self._first_question(nodes, self._not_taken(table, values))
         is_blank = {name: blanks(column) for name, column in values.items()}
@@ -102,7 +102,7 @@ class Decisions:
     ) -> None:
         is_unknown = {}
         for name, known in self._vocabulary.items():
-            if known is not None and (unknown := set(values[name]).difference(known, [None])):
+            if known and (unknown := set(values[name]).difference(known, [None])):
                 is_unknown[name] = np.fromiter(map(unknown.__contains__, values[name]), dtype=bool)
         questions = self._first_question(nodes, is_unknown)
         rows = np.flatnonzero(questions != nodes)

@@ -69,8 +69,10 @@ def predict(
         scorer = Contacts(loaded, budget)
 
     names = expected_names(loaded)
-    parts = stream_table(cases, reading, names) if budget is None else [read_table(cases, reading, names)]
-    _write(output, iter(parts), scorer)
+    if budget is None:
+        _write(output, stream_table(cases, reading, names, keep_blank_cases=blank == "not-taken"), scorer)
+    else:
+        _write(output, iter([read_table(cases, reading, names)]), scorer)
 
     figures = scorer.figures()
     if isinstance(scorer, Decisions):

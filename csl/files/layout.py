@@ -39,18 +39,18 @@ def names_matched(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> lis
 
 
 def find_table(
-    grid: Grid, expected: Sequence[str], header_row: int | None
+    grid: Grid, expected: Sequence[str], header_row: int | None, keep_blank_cases: bool
 ) -> tuple[Header, Iterator[RegularBlock]]:
     """The header, and the rows of data in blocks that have the header's columns."""
-    blocks = _without_empty_rows(grid)
+    blocks = _without_empty_rows(grid, keep_blank_cases)
     first = next(blocks, Block([], [])).as_rows()
-    if not first.rows:
+    if not any(map(_filled, first.rows)):
         raise InputError(f"{grid.name} is empty.")
     if grid.header_row is not None:
         header_row = grid.header_row
     if header_row is None:
         at = _likeliest_header(first.rows[:HEAD_ROWS], expected)
-        if at and not first.rows[at - 1][0].startswith("```"):
+        if any(_filled(row) and not row[0].startswith("```") for row in first.rows[:at]):
             note(
                 f"{grid.place(first.lines[at])} is taken as the header, and what stands above it "
                 "is skipped. If that is wrong, pass --header-row."
@@ -72,14 +72,14 @@ def _filled(row: Sequence[str]) -> list[int]:
     return [at for at, cell in enumerate(row) if cell.strip()]
 
 
-def _without_empty_rows(grid: Grid) -> Iterator[Block | RegularBlock]:
+def _without_empty_rows(grid: Grid, keep_blank_cases: bool) -> Iterator[Block | RegularBlock]:
     empty_run = 0
     for block in grid.blocks:
         if isinstance(block, RegularBlock):
             empty_run = 0
             yield block
             continue
-        keep = list(map(str.strip, map("".join, block.rows)))
+        keep = [bool("".join(row).strip()) or (keep_blank_cases and len(row) > 1) for row in block.rows]
         empty_run = 0 if any(keep) else empty_run + len(keep)
         if empty_run > MAX_EMPTY_ROWS:
             raise InputError(f"{grid.name} has more than {MAX_EMPTY_ROWS:,} empty rows on end.")
@@ -94,7 +94,7 @@ def _without_empty_rows(grid: Grid) -> Iterator[Block | RegularBlock]:
 def _likeliest_header(rows: list[list[str]], expected: Sequence[str]) -> int:
     """The row with the most expected names; failing that, the fullest before the numbers start."""
     filled = [_filled(row) for row in rows]
-    left = min(cells[0] for cells in filled)
+    left = min((cells[0] for cells in filled if cells), default=0)
     # The corner of a square table, or the head of an index column, may be empty.
     fullness = [len({left, *cells}) for cells in filled]
     usual = sorted(fullness)[len(rows) // 2]
@@ -151,6 +151,8 @@ def _without_footer(
 
 def _footer_kind(rows: list[list[str]], is_whole: bool) -> str | None:
     last = rows[-1]
+    if not _filled(last):
+        return None
     label, *others = _filled(last)
     if not others:
         is_lone = any(len(_filled(row)) > 1 for row in rows[:HEAD_ROWS])

@@ -13,6 +13,7 @@ from csl.files.numbers import read_numbers
 from csl.files.table import Table
 
 #: For each column that a model reads, the answers that it knows, or None if the column holds numbers.
+#: It knows none of a column of dates, or of one where it asks only whether there is a result.
 Vocabulary = dict[Any, Collection[Any] | None]
 
 _STRAY_WORD_ADVICE = " Correct it, or pass --na and the word, if it means a blank."

@@ -84,14 +84,17 @@ def stream_table(
     options: ReadOptions,
     expected: Sequence[str] = (),
     max_bytes: int | None = None,
+    *,
+    keep_blank_cases: bool = False,
 ) -> Iterator[Table]:
     """A table in parts of bounded size; one empty part if it has only a header.
 
     `source` is a path, "book.xlsx#Sheet" or "-". `expected` are names that the
-    header is likely to hold, which help to find the sheet, separator and header.
+    header is likely to hold, which help to find the sheet, separator and header. With
+    `keep_blank_cases`, a line of bare separators is a case of which nothing is known, and not an empty row.
     """
     with open_grid(os.fspath(source), options, expected, max_bytes) as grid:
-        header, blocks = find_table(grid, expected, options.header_row)
+        header, blocks = find_table(grid, expected, options.header_row, keep_blank_cases)
         empty = Table(
             grid.name, header.names, NameIndex(header.names), [], [], header.line, grid.separator, options
         )

@@ -137,3 +137,20 @@ def test_bad_arguments(arguments, message):
 def test_one_column_does_not_stand_in_for_another_that_differs_only_in_case():
     csl.save(chart(pain="Glucose"), "cased.json")
     assert 'no column "Glucose"' in refusal("predict cased.json -", input="glucose,insulin\n130,2\n")
+
+
+def test_a_row_of_blanks_is_a_case_only_when_blanks_are_tests_not_taken():
+    cases = ",,\npain,glucose,insulin\n,,\n\ndull,,\n,,\n"
+    assert added(run("predict chart.json -", input=cases)) == [("well", "1")]
+    result = run("predict chart.json - --blank not-taken", input=cases)
+    assert (added(result, "next_test"), result.stderr) == ([("pain",), ("",), ("pain",)], "")
+
+
+def test_a_question_that_only_asks_whether_there_is_a_result():
+    root, well, *_, ill = chart().nodes
+    asks = root._replace(groups=((), ()), fallback=1, blank=2)
+    csl.save(dataclasses.replace(chart(), nodes=(asks, well, ill)), "any.json")
+    result = run("predict any.json -", input="id,pain\na,7\nb,\n")
+    assert added(result) == [("well", "1"), ("ill", "1")]
+    assert "does not name" not in result.stderr
+    assert "Decision: well" in run("ask any.json", input="7\n").stdout

@@ -176,10 +176,10 @@ class TestWorkbook:
 
 def test_parquet():
     pa, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    columns = {"id": ["007", None], "dose": pa.array([0.1, None], pa.float32()), "ill": [True, False]}
+    columns = {"id": ["007", None], "dose": pa.array([0.1, None], pa.float32()), "ill": [True, None]}
     parquet.write_table(pa.table(columns), "cases.parquet")
     rows = rows_of(read_table("cases.parquet", ReadOptions()))
-    assert rows == [["id", "dose", "ill"], ["007", "0.1", "True"], ["", "", "False"]]
+    assert rows == [["id", "dose", "ill"], ["007", "0.1", "True"], ["", "", ""]]
 
 
 class TestLimits:
