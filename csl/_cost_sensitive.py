@@ -1,5 +1,6 @@
 """What direct decisions and MetaCost share: where their costs come from, and their score in money."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,13 @@ from sklearn.utils import Tags
 from csl._arguments import row_weights
 from csl._columns import in_order
 from csl._delegation import inherit_input_tags
-from csl._inputs import as_table, label_array, one_per_row, read_labels
+from csl._inputs import label_array, one_per_row, prediction_table, read_labels
 from csl._row_costs import COSTS_REQUESTED, ROUTING_HINT, CostAxes, cost_of_each_decision
 from csl.calibration import SmoothedTreeClassifier
 from csl.exceptions import InputError
 
 
-class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
+class CostSensitiveClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A classifier with an ``estimator`` and ``error_costs``, whose methods take per-row ``costs``."""
 
     __metadata_request__fit = COSTS_REQUESTED
@@ -28,14 +29,13 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
     classes: Any
     decisions: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> Any:
-        raise NotImplementedError
-
+    @abstractmethod
     def predict(self, X: Any, costs: Any = None) -> NDArray[Any]:
-        raise NotImplementedError
+        """The decision for each row."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> float:
         """Minus the mean cost of the decisions, so that higher is better."""
+        X = prediction_table(self, X)
         decided = self._axes.decision_indices(self.predict(X, costs=costs))
         true = self._axes.class_indices(one_per_row(y, len(decided)))
         incurred = cost_of_each_decision(self._cost_table(X, costs), true)[np.arange(len(true)), decided]
@@ -57,7 +57,6 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         return seen[codes], self._cost_table(X, costs)
 
     def _cost_table(self, X: Any, costs: Any) -> NDArray[np.float64]:
-        X = as_table(X)
         if costs is not None:
             return self._axes.table(costs, X.shape[0], "costs")
         if self._needs_costs:

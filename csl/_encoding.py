@@ -65,7 +65,7 @@ class Encoding:
 
     @classmethod
     def learn(cls, raw: Iterable[tuple[Hashable, NDArray[Any], bool]]) -> tuple[Self, Values]:
-        """The encoding and the values, from each column's name, cells, and whether its numbers are categories."""
+        """The encoding and the values, from (name, cells, whether numbers are categories) per column."""
         columns, values = [], []
         for name, cells, categorical in raw:
             columns.append(_learn_column(name, cells, categorical))
@@ -127,9 +127,9 @@ def _learn_column(name: Hashable, cells: NDArray[Any], categorical: bool) -> Num
         _warn_of_stray_text(name, known)
     counts = np.bincount(codes)
     commonest = np.argsort(-counts, kind="stable")
-    # A category seen once, such as a name or an account number, tells nothing about other rows.
-    kept = commonest[: max(MOST_INDICATORS, np.count_nonzero(counts > 1))]
-    return TextColumn(name, tuple(dict.fromkeys(_spelling(values[code]) for code in kept)))
+    # Among many, a category seen once is a name or an account number, and does not belong in a model.
+    kept = commonest if len(counts) <= MOST_INDICATORS else commonest[: np.count_nonzero(counts > 1)]
+    return TextColumn(name, tuple(dict.fromkeys(_spelling(values[code]) for code in kept)) or (None,))
 
 
 def _number_column(name: Hashable, cells: NDArray[Any], dates: bool) -> NumberColumn:

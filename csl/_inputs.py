@@ -134,8 +134,8 @@ def read_labels(y: Any, weights: NDArray[np.float64]) -> tuple[NDArray[Any], NDA
     codes, classes = factorize_labels(y)
     if y.dtype.kind == "f" and (odd := np.isinf(y) | (y != y.round())).any():
         raise InputError(
-            f"Unknown label type: continuous. y is {y[odd][0]:g} in row {np.argmax(odd)}, and a label must be text or "
-            "a whole number."
+            f"Unknown label type: continuous. y is {y[odd][0]:g} in row {np.argmax(odd)}, and a label must "
+            "be text or a whole number."
         )
     if len(present := np.unique(codes[weights > 0])) == 1:
         only = quoted(classes[present[0]])
@@ -164,7 +164,8 @@ def read_amounts(y: Any, n_rows: int | None = None, what: str = "y") -> NDArray[
     if (amounts < 0).any():
         row = np.argmax(amounts < 0)
         raise InputError(
-            f"The amount in row {row} is {amounts[row]:g}. It cannot be negative: use 0 or a blank for no response."
+            f"The amount in row {row} is {amounts[row]:g}. It cannot be negative: use 0 or a blank for no "
+            "response."
         )
     return amounts
 

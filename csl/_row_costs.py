@@ -15,7 +15,10 @@ from csl.exceptions import InputError
 
 #: Under scikit-learn's metadata routing, ``costs`` travels with its rows without being asked for.
 COSTS_REQUESTED = {"costs": True}
-ROUTING_HINT = "Pass costs= here too. In a Pipeline or a search, turn on sklearn.set_config(enable_metadata_routing=True)."
+ROUTING_HINT = (
+    "Pass costs= here too. In a Pipeline or a search, turn on "
+    "sklearn.set_config(enable_metadata_routing=True)."
+)
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,9 @@ class CostAxes:
         if table.shape not in (shape, (n_rows, *shape)):
             raise InputError(
                 f"{what} has the shape {table.shape}. It must be {shape} for [true, decision], or "
-                f"{(n_rows, *shape)} for [row, true, decision]. The classes are {listing(self.classes)} and the "
-                f"decisions are {listing(self.decisions)}: name others in a mapping {{(true, decision): cost}}."
+                f"{(n_rows, *shape)} for [row, true, decision]. The classes are {listing(self.classes)} and "
+                f"the decisions are {listing(self.decisions)}: name others in a mapping "
+                f"{{(true, decision): cost}}."
             )
         return table
 
@@ -88,7 +92,8 @@ def _indices(values: Any, names: tuple[Hashable, ...], what: str) -> NDArray[np.
     for code, value in enumerate(distinct):
         if value not in names:
             raise InputError(
-                f"The {what} {quoted(value)} (row {np.argmax(codes == code)}) has no costs. They cover {listing(names)}."
+                f"The {what} {quoted(value)} (row {np.argmax(codes == code)}) has no costs. They cover "
+                f"{listing(names)}."
             )
     return np.array([names.index(value) for value in distinct], dtype=np.intp)[codes]
 

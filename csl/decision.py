@@ -43,8 +43,9 @@ def decide(probabilities: Any, costs: Any) -> NDArray[Any]:
     table = finite_array(costs, "costs") if axes is None else axes.table(costs, n_rows, "costs")
     if table.shape[:-1] not in ((n_classes,), (n_rows, n_classes)) or not table.shape[-1]:
         raise InputError(
-            f"costs has the shape {table.shape}. For these probabilities it must be ({n_classes}, decisions) for "
-            f"[true, decision], or ({n_rows}, {n_classes}, decisions) for [row, true, decision]."
+            f"costs has the shape {table.shape}. For these probabilities it must be ({n_classes}, "
+            f"decisions) for [true, decision], or ({n_rows}, {n_classes}, decisions) for [row, true, "
+            "decision]."
         )
     chosen = _expected_costs(probabilities, table).argmin(axis=1)
     return chosen if axes is None else label_array(axes.decisions)[chosen]
@@ -77,8 +78,8 @@ class DirectDecisionClassifier(CostSensitiveClassifier):
     Parameters
     ----------
     estimator : classifier, optional
-        Anything with ``predict_proba``; the default is a :class:`~csl.SmoothedTreeClassifier`. To use a fitted
-        one as it is, wrap it in scikit-learn's ``FrozenEstimator``.
+        Anything with ``predict_proba``; the default is a :class:`~csl.SmoothedTreeClassifier`. To use a
+        fitted one as it is, wrap it in scikit-learn's ``FrozenEstimator``.
     error_costs : mapping, array or function, optional
         ``{(true, decision): cost}``, which may name decisions that are not classes, or a matrix
         ``[true, decision]``. A function of X returns such a mapping, whose costs may be arrays with one entry

@@ -25,8 +25,8 @@ _RESAMPLES_AT_ONCE = 32  # Each holds a probability for every row until it is ad
 class MetaCostClassifier(CostSensitiveClassifier):
     """MetaCost, as Domingos (1999) gave it or as Zadrozny and Elkan (2001) adapted it.
 
-    The costs act in training only, and the result is one ordinary classifier. When the costs of a new case are
-    known, :class:`~csl.DirectDecisionClassifier` uses them, and usually costs less.
+    The costs act in training only, and the result is one ordinary classifier. When the costs of a new case
+    are known, :class:`~csl.DirectDecisionClassifier` uses them, and usually costs less.
 
     Parameters
     ----------

@@ -20,7 +20,7 @@ def kdd98_folds(seed):
 
 
 def bank():
-    """The bank's calls to clients in credit: features, who subscribed, and Bahnsen's [row, true, decision]."""
+    """The calls to clients in credit: features, who subscribed, and Bahnsen's [row, true, decision]."""
     calls = pd.read_csv(DATA_DIR / "bank" / "bank.csv.gz", sep=";").query("balance > 0")
     costs = np.zeros((len(calls), 2, 2))
     costs[:, :, 1] = 1

@@ -1,5 +1,6 @@
 """The part that all the estimators of probabilities share."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from csl._arguments import row_weights
 from csl._inputs import read_labels, training_table
 
 
-class ProbabilityClassifier(ClassifierMixin, BaseEstimator):
+class ProbabilityClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A classifier whose subject is ``predict_proba``."""
 
+    @abstractmethod
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        raise NotImplementedError
+        """The probability of each of ``classes_``."""
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class. To weigh costs, use :class:`~csl.DirectDecisionClassifier`."""

@@ -23,7 +23,8 @@ class AveragedClassifier(ProbabilityClassifier):
     Parameters
     ----------
     estimators : sequence of classifiers, optional
-        The default is the pair of Zadrozny and Elkan (2001): a smoothed, curtailed tree and binned naive Bayes.
+        The default is the pair of Zadrozny and Elkan (2001): a smoothed, curtailed tree and binned naive
+        Bayes.
     n_jobs : int, optional
         The joblib workers that fit them.
     random_state : int, default=0

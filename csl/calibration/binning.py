@@ -27,7 +27,8 @@ class BinnedClassifier(ProbabilityClassifier):
     Parameters
     ----------
     estimator : classifier, optional
-        Anything with ``predict_proba`` or ``decision_function``. The default is :class:`~csl.MixedNaiveBayes`.
+        Anything with ``predict_proba`` or ``decision_function``. The default is
+        :class:`~csl.MixedNaiveBayes`.
     n_bins : int, default=10
     cv : int, splitter or None, default=5
         The bins are made from out-of-fold scores. None makes them from the estimator's scores of its own
@@ -44,7 +45,8 @@ class BinnedClassifier(ProbabilityClassifier):
     estimator_ : classifier
         Fitted on all the rows.
     bin_edges_, bin_probabilities_ : list of ndarray
-        The histogram of each class, or only of the second of two classes. A score on an edge is in the lower bin.
+        The histogram of each class, or only of the second of two classes. A score on an edge is in the lower
+        bin.
     """
 
     def __init__(

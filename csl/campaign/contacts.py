@@ -18,7 +18,8 @@ def select_contacts(
     """Whom to contact: everyone whose expected profit is above 0, as far as the budget goes.
 
     The budget goes first to the greatest profit per unit of cost, and then to any later rows that still fit.
-    With equal costs no choice earns more. With unequal ones, the best earns at most one contact's profit more.
+    With equal costs no choice earns more. With unequal ones, the best earns at most one contact's profit
+    more.
 
     Parameters
     ----------

@@ -69,7 +69,7 @@ class CampaignEvaluation:
         return metrics.significance_margin(self.weights * self.amounts)
 
     def gain_interval(self, confidence: float = 0.95) -> metrics.Interval:
-        """The profit less that of contacting everyone or no one, whichever is better, by a paired bootstrap."""
+        """The gain over contacting everyone or no one, whichever is better, by a paired bootstrap."""
         baseline = np.full(len(self.amounts), self.profit_of_everyone > 0)
         return metrics.profit_difference(
             self.amounts,
@@ -108,6 +108,6 @@ class CampaignEvaluation:
 
     def __repr__(self) -> str:
         return (
-            f"<CampaignEvaluation: {self.n_contacted:,} of {len(self.amounts):,} rows contacted, for a profit of "
-            f"{self.profit:,.2f}; to contact everyone earns {self.profit_of_everyone:,.2f}>"
+            f"<CampaignEvaluation: {self.n_contacted:,} of {len(self.amounts):,} rows contacted, for a "
+            f"profit of {self.profit:,.2f}; to contact everyone earns {self.profit_of_everyone:,.2f}>"
         )

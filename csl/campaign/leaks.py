@@ -34,14 +34,14 @@ def giveaway_columns(encoding: Encoding, values: Values, responded: NDArray[np.b
 
 
 def _binned(x: NDArray[np.float64], responded: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """Bins cut at the quantiles of each class, so that some edge parts them if any can. Blanks are one more."""
+    """Bins at each class's quantiles, so that an edge parts the classes if any can, and a bin of blanks."""
     known = [x[~np.isnan(x) & (responded == side)] for side in (False, True)]
     edges = np.unique([np.quantile(side, _QUANTILES, method="nearest") for side in known if len(side)])
     return np.where(np.isnan(x), len(edges) + 1, np.searchsorted(edges, x))
 
 
 def _held_out_area(codes: NDArray[Any], responded: NDArray[np.bool_]) -> float:
-    """How well the response rate of each code in the even rows ranks the odd ones. An identifier scores 0.5."""
+    """How well each code's response rate in the even rows ranks the odd ones. An identifier scores 0.5."""
     size, base_rate = codes.max() + 1, responded.mean()
     rates = (np.bincount(codes[::2], responded[::2], size) + base_rate) / (
         np.bincount(codes[::2], None, size) + 1

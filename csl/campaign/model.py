@@ -40,8 +40,9 @@ _FIRST_LOOK = 2000  # Rows that usually show that the decisions differ, with no 
 class CampaignModel(RawTableMixin, BaseEstimator):
     """Learns who responds and how much, and contacts those whose expected amount exceeds the cost.
 
-    X is a raw table: numbers, text, dates and blanks. ``y`` is the amount that each row gave in a past campaign,
-    with 0 or a blank for no response. At prediction a frame's columns are found by name, and others are ignored.
+    X is a raw table: numbers, text, dates and blanks. ``y`` is the amount that each row gave in a past
+    campaign, with 0 or a blank for no response. At prediction a frame's columns are found by name, and others
+    are ignored.
 
     Parameters
     ----------
@@ -51,14 +52,14 @@ class CampaignModel(RawTableMixin, BaseEstimator):
     budget : float, optional
         The most to spend on the rows of one call to ``predict``; see :func:`~csl.campaign.select_contacts`.
     recipe : {"default", "slides"}, default="default"
-        "default" blends smooth curves with boosted trees, for the response and for the amount. "slides" is the
-        recipe of Zadrozny and Elkan (2001): :class:`~csl.AveragedClassifier` and
+        "default" blends smooth curves with boosted trees, for the response and for the amount. "slides" is
+        the recipe of Zadrozny and Elkan (2001): :class:`~csl.AveragedClassifier` and
         :class:`~csl.ProbabilityAttributeRegressor`.
     response_estimator, amount_estimator : estimator, optional
-        A classifier with ``predict_proba``, and a regressor, to replace the recipe's. One that prepares its own
-        columns gets X as it is: an estimator of this package, or a pipeline that starts with a
-        ``ColumnTransformer``, a ``FunctionTransformer`` or an encoder. Any other gets numbers, with blanks filled
-        and flagged and a 0/1 column per category.
+        A classifier with ``predict_proba``, and a regressor, to replace the recipe's. One that prepares its
+        own columns gets X as it is: an estimator of this package, or a pipeline that starts with a
+        ``ColumnTransformer``, a ``FunctionTransformer`` or an encoder. Any other gets numbers, with blanks
+        filled and flagged and a 0/1 column per category.
     n_jobs : int, optional
         The joblib workers for folds. The result does not depend on it.
     random_state : int, default=0
@@ -245,13 +246,15 @@ class CampaignModel(RawTableMixin, BaseEstimator):
 
     def _concerns(self, history: Prospects, amounts: Floats, costs: Floats) -> list[str]:
         concerns = [
-            f"The column {quoted(name)} all but gives away who responded. If it was filled in after the campaign, "
-            "leave it out: new prospects will not have it, and any profit measured with it is false."
+            f"The column {quoted(name)} all but gives away who responded. If it was filled in after the "
+            "campaign, leave it out: new prospects will not have it, and any profit measured with it is "
+            "false."
             for name in giveaway_columns(history.encoding, history.values, amounts > 0)
         ]
         if amounts.all():
             concerns.append(
-                "Every row responded, so there is only one class. Add those who were contacted and gave nothing."
+                "Every row responded, so there is only one class. Add those who were contacted and gave "
+                "nothing."
             )
         for rows in (
             np.arange(0, len(amounts), 1 + len(amounts) // _FIRST_LOOK),
@@ -265,9 +268,9 @@ class CampaignModel(RawTableMixin, BaseEstimator):
                 return concerns
         return [
             *concerns,
-            f"The model would contact {'everyone' if worthwhile.all() else 'no one'}: a contact is expected to bring "
-            f"from {revenue.min():.3g} to {revenue.max():.3g}, and costs {costs.mean():.3g}. Check that the cost "
-            "and the amounts are in the same unit.",
+            f"The model would contact {'everyone' if worthwhile.all() else 'no one'}: a contact is expected "
+            f"to bring from {revenue.min():.3g} to {revenue.max():.3g}, and costs {costs.mean():.3g}. Check "
+            "that the cost and the amounts are in the same unit.",
         ]
 
     def _read(self, X: Any) -> Prospects:

@@ -37,7 +37,8 @@ def total_cost(
 
     Examples
     --------
-    >>> total_cost(["ill", "well", "well"], ["well", "ill", "well"], {("ill", "well"): 100, ("well", "ill"): 80})
+    >>> costs = {("ill", "well"): 100, ("well", "ill"): 80}
+    >>> total_cost(["ill", "well", "well"], ["well", "ill", "well"], costs)
     180.0
     """
     return _totals(y, decided, error_costs, classes, decisions, sample_weight)[0]
@@ -55,7 +56,8 @@ def savings(
 ) -> float:
     """How much less the decisions cost than the best single decision for all these rows.
 
-    With ``relative=True``, that as a share of the single decision's cost. See :func:`total_cost` for the rest.
+    With ``relative=True``, that as a share of the single decision's cost. See :func:`total_cost` for the
+    rest.
 
     Examples
     --------

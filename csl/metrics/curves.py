@@ -13,7 +13,7 @@ from csl.metrics.profits import contact_gains
 
 
 class ProfitCurve(NamedTuple):
-    """Running totals from contacting every row whose score is at least ``threshold``. It starts with no one."""
+    """Totals from contacting every row whose score is at least ``threshold``, starting with no one."""
 
     contacted: NDArray[np.float64]
     spend: NDArray[np.float64]

@@ -50,7 +50,7 @@ def contact_gains(amounts: Any, contact_cost: Any, sample_weight: Any) -> NDArra
 
 
 def significance_margin(amounts: Any) -> float:
-    """The margin of Zadrozny and Elkan (2001): the square root of the number of donors, times their mean gift.
+    """The margin of Zadrozny and Elkan (2001): the root of the number of donors, times their mean gift.
 
     It is how far the takings would move on another sample of people. To compare two campaigns on the same
     people, :func:`profit_difference` is sharper.

@@ -1,6 +1,7 @@
 """Scorers for ``cross_validate`` and ``GridSearchCV``.
 
-scikit-learn's ``make_scorer`` calls ``predict(X)`` alone. These also hand each fold's ``costs`` to ``predict``.
+scikit-learn's ``make_scorer`` calls ``predict(X)`` alone. These also hand each fold's ``costs`` to
+``predict``.
 """
 
 from collections.abc import Callable

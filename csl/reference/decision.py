@@ -17,7 +17,7 @@ def best_decision(probabilities: Probabilities, costs: Costs) -> int:
 
 
 def should_solicit(probability: float, amount: float, contact_cost: float) -> bool:
-    """The best decision when a contact gains the amount less its cost, and no contact nothing ("Optimal policy")."""
+    """The best decision when a contact gains the amount less its cost ("Optimal policy")."""
     return probability * amount > contact_cost
 
 

@@ -54,7 +54,7 @@ def least_squares(design: Rows, y: Sequence[float]) -> Any:
 
 
 def corrected_covariance(x: Rows, w: Rows, deltas: Sequence[float], rho: float, of_probit: Any) -> Any:
-    """The covariance of step two over sigma squared: its errors differ in variance, and step one is an estimate."""
+    """Step two's covariance over sigma squared: its errors vary in size, and step one is an estimate."""
     bread = np.linalg.inv(outer_sum(x, [1] * len(x), x))
     unequal_variances = outer_sum(x, [1 - rho**2 * d for d in deltas], x)
     from_step_one = rho**2 * outer_sum(x, deltas, w) @ of_probit @ outer_sum(w, deltas, x)

@@ -1,5 +1,6 @@
 """The part that the regressors share: an outcome that is NaN where it was not seen, and named terms."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,11 +22,12 @@ from csl._inputs import (
 from csl.exceptions import InputError
 
 
-class SelectedOutcomeRegressor(RawTableMixin, RegressorMixin, BaseEstimator):
+class SelectedOutcomeRegressor(RawTableMixin, RegressorMixin, BaseEstimator, ABC):
     """A regressor that is fitted on all the rows, with NaN for each outcome that was not seen."""
 
+    @abstractmethod
     def predict(self, X: Any) -> NDArray[np.float64]:
-        raise NotImplementedError
+        """The outcome of each row, were it seen."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² over the rows whose outcome was seen."""

@@ -16,9 +16,9 @@ from csl.selection_bias.probit import Probit, fit_probit, inverse_mills_ratio
 class HeckmanRegressor(SelectedOutcomeRegressor):
     """A linear outcome that is seen only for rows that select themselves (Heckman, 1979).
 
-    A probit models who is selected. The outcome is then regressed, over the selected rows, on its features and
-    the probit's inverse Mills ratio. ``y`` is NaN where the outcome was not seen. X may hold text and blanks,
-    which add terms. A row of weight 2 counts as two rows.
+    A probit models who is selected. The outcome is then regressed, over the selected rows, on its features
+    and the probit's inverse Mills ratio. ``y`` is NaN where the outcome was not seen. X may hold text and
+    blanks, which add terms. A row of weight 2 counts as two rows.
 
     Parameters
     ----------
@@ -31,8 +31,8 @@ class HeckmanRegressor(SelectedOutcomeRegressor):
     intercept_, coef_, mills_coef_
         The outcome equation. ``outcome_terms_`` names the entries of ``coef_``.
     standard_errors_, covariance_ : ndarray
-        Of the intercept, ``coef_`` and ``mills_coef_``, in that order. They allow for the unequal variance that
-        selection causes, and for the probit being an estimate.
+        Of the intercept, ``coef_`` and ``mills_coef_``, in that order. They allow for the unequal variance
+        that selection causes, and for the probit being an estimate.
     sigma_, rho_ : float
         The outcome error's standard deviation, and its correlation with the selection error.
     selection_intercept_, selection_coef_, selection_standard_errors_
@@ -98,8 +98,8 @@ class HeckmanRegressor(SelectedOutcomeRegressor):
         self.rho_ = self.mills_coef_ / self.sigma_ if variance else 0.0
         if abs(self.rho_) > 1:
             warnings.warn(
-                f"rho_ is {self.rho_:.3g}, which no correlation can be, so the model fits badly. The standard errors "
-                "take it as 1. Add a selection feature that does not bear on the outcome.",
+                f"rho_ is {self.rho_:.3g}, which no correlation can be, so the model fits badly. The "
+                "standard errors take it as 1. Add a selection feature that does not bear on the outcome.",
                 CslWarning,
                 stacklevel=3,
             )

@@ -39,16 +39,18 @@ def fit_probit(terms: Floats, selected: NDArray[np.bool_], weights: Floats) -> P
         margins = signs * (columns @ coefficients)
         if (margins[weights > 0] > 0).all():
             raise InputError(
-                "The selection features separate the rows with an outcome from the others perfectly, so the probit "
-                "has no estimate. Leave out of selection_features any column that is known only after selection."
+                "The selection features separate the rows with an outcome from the others perfectly, so "
+                "the probit has no estimate. Leave out of selection_features any column that is known only "
+                "after selection."
             )
         ratios = inverse_mills_ratio(margins)
         information = cross_product(columns, weights * ratios * (ratios + margins), columns)
         covariance = np.linalg.inv(information)
         if np.linalg.eigvalsh(information)[0] < _NO_INFORMATION * weights.sum():
             warnings.warn(
-                "The selection features separate some rows perfectly, as when everyone in a category is selected. "
-                "The probit's coefficients for those rows, and their standard errors, mean nothing.",
+                "The selection features separate some rows perfectly, as when everyone in a category is "
+                "selected. The probit's coefficients for those rows, and their standard errors, mean "
+                "nothing.",
                 CslWarning,
                 stacklevel=4,
             )

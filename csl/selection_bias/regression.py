@@ -24,7 +24,8 @@ class CappedLinearRegressor(SelectedOutcomeRegressor):
     Parameters
     ----------
     cap : float, "auto" or None, default="auto"
-        Larger outcomes are left out as outliers. "auto" leaves out at most the largest 1%, and None keeps all.
+        Larger outcomes are left out as outliers. "auto" leaves out at most the largest 1%, and None keeps
+        all.
     features : sequence, optional
         The columns to use, by name or position; by default all.
 

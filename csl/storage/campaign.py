@@ -28,8 +28,8 @@ def encode(model: CampaignModel) -> dict[str, Any]:
     blends = isinstance(model.response_model_, Blend) and isinstance(model.amount_model_, Blend)
     if not blends or callable(model.contact_cost):
         raise InputError(
-            "Only a CampaignModel with the default recipe and estimators, and a number for its contact_cost, can be "
-            "saved as JSON. Use pickle for this one."
+            "Only a CampaignModel with the default recipe and estimators, and a number for its "
+            "contact_cost, can be saved as JSON. Use pickle for this one."
         )
     money = {"contact_cost": model.contact_cost, "budget": model.budget}
     return {

@@ -1,4 +1,4 @@
-"""Time and memory of the campaign model on simulated rows: ``python -m tests.benchmarks.campaign_scale [rows ...]``."""
+"""Time and memory of the campaign model on simulated rows. Arguments replace the numbers of rows."""
 
 import resource
 import sys

@@ -113,7 +113,8 @@ def test_scikit_learns_calibration_drops_in(method):
 def test_naive_bayes_by_hand():
     X = pd.DataFrame({"size": [0, 2, 2, 4, np.nan], "colour": ["red", "red", "red", "blue", "blue"]})
     model = csl.MixedNaiveBayes().fit(X, ["a", "a", "b", "b", "b"])
-    # The sizes are normal about 1 and 3 with variance 1. Red is 3/4 of a and 2/5 of b, after adding 1 to each count.
+    # The sizes are normal about 1 and 3 with variance 1.
+    # Red is 3/4 of a and 2/5 of b, after adding 1 to each count.
     odds_of_b = np.array([3 / 2 * np.exp(2) * (2 / 5) / (3 / 4), 3 / 2 * (2 / 5) / (3 / 4), 3 / 2])
     new = pd.DataFrame({"size": [3, np.nan, np.nan], "colour": ["red", "red", "green"]})
     assert model.predict_proba(new)[:, 1] == pytest.approx(odds_of_b / (1 + odds_of_b))

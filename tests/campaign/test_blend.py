@@ -48,7 +48,9 @@ def test_curves_find_a_bend_among_many_useless_features():
     y = 1.0 * (random.random(5000) < expit(truth))
     intercept, curves, left_out = fit_curves(features, y, np.ones(5000), Logistic())
     scores = intercept + sum(curve(features) for curve in curves)
-    assert np.std(scores - truth) < 0.3 * np.std(truth)
+    # With no penalty, the error would be about the root of the number of terms over the information.
+    unpenalised = np.sqrt(sum(len(curve.knots) - 1 for curve in curves) / (expit(truth) @ expit(-truth)))
+    assert np.std(scores - truth) < unpenalised / 2
     assert Logistic().value(y, left_out).mean() > Logistic().value(y, scores).mean()
 
 

@@ -2,6 +2,8 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from unittest import SkipTest
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,6 @@ from csl.exceptions import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::csl.exceptions.CslWarning")
 
-COSTS = [[0, 1], [4, 0]]
 ESTIMATORS = [
     csl.SmoothedTreeClassifier(),
     csl.MixedNaiveBayes(),
@@ -35,6 +36,11 @@ WRAPPERS = [
     csl.DirectDecisionClassifier(LogisticRegression()),
     csl.MetaCostClassifier(LogisticRegression(), probability_estimator=LogisticRegression()),
 ]
+EXPECTED_FAILURES = {
+    ("CampaignModel()", "check_sample_weight_equivalence_on_dense_data"): (
+        "The blend's weights are relative, so that their unit cannot change its penalties."
+    ),
+}
 each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 
 
@@ -44,8 +50,9 @@ def test_scikit_learns_checks_pass(estimator):
     checks = list(estimator_checks_generator(estimator))
     assert len(checks) > 40
     for instance, check in checks:
-        if "array_api" not in check.func.__name__:  # It skips itself, and would skip the rest with it.
-            check(instance)
+        if (repr(estimator), check.func.__name__) not in EXPECTED_FAILURES:
+            with suppress(SkipTest):
+                check(instance)
 
 
 def sample(estimator):
@@ -119,7 +126,7 @@ def test_columns_are_found_by_name(estimator):
     X = pd.DataFrame(X, columns=["age", "gifts", "income"])
     model = clone(estimator).fit(X, y)
     np.testing.assert_array_equal(outputs(model, X.assign(id=1).iloc[:, ::-1]), outputs(model, X))
-    with pytest.raises(InputError, match='no column "income". Did you mean "Incomes"'):
+    with pytest.raises(InputError, match=r'no column "income"\. Did you mean "Incomes"'):
         model.predict(X.rename(columns={"income": "Incomes"}))
 
 

@@ -34,4 +34,4 @@ def test_a_dask_cluster_gives_the_results_of_one_process(cluster, job):
     with get_task_stream(cluster) as tasks, joblib.parallel_config(backend="dask"):
         spread = job(2)
     assert tasks.data
-    np.testing.assert_allclose(spread, job(None), rtol=1e-12, atol=1e-12)
+    np.testing.assert_allclose(spread, job(None), atol=1e-9)

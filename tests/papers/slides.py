@@ -15,9 +15,14 @@ PROBABILITY_COLUMNS = ["income", "firstdate", "lastdate", "pgift", "rfa_2f", "rf
 AMOUNT_COLUMNS = ["lastgift", "avggift"]
 CAP = 50
 M = V = 200  # b v = 10 at a base rate of 5%.
-AVERAGE = "average of the last tree and binned Bayes"
+AVERAGE = "average of the last two"
 RAW = ("raw tree", "raw naive Bayes")
-DIRECT, METACOST = "direct", "MetaCost"
+DIRECT = "direct"
+# The slides do not say whether MetaCost's final tree sees the amount columns, which follow the others.
+METACOST_COLUMNS = {
+    "MetaCost on 7 columns": slice(len(PROBABILITY_COLUMNS)),
+    "MetaCost on all 9": slice(None),
+}
 PLAIN, CORRECTED = "plain", "corrected"
 
 
@@ -46,7 +51,7 @@ def mailing_costs(gifts):
 
 
 def estimated_gifts(X, amounts, train, probability=None):
-    """Every row's gift, by the capped regression on the training donors, with the probability as an attribute."""
+    """Every row's gift, by the capped regression on the training donors. A probability is an attribute."""
     attributes = (
         X[AMOUNT_COLUMNS] if probability is None else X[AMOUNT_COLUMNS].assign(probability=probability)
     )
@@ -81,10 +86,6 @@ def compare_methods(X, amounts, seeds):
             for key, mailed in fold_decisions(X, amounts, train, test):
                 profits[key][index] += csl.metrics.profit(amounts[test], mailed, MAILING_COST)
     return dict(profits)
-
-
-WIDE_METACOST = "MetaCost with gifts"
-METACOST_COLUMNS = {METACOST: slice(len(PROBABILITY_COLUMNS)), WIDE_METACOST: slice(None)}
 
 
 def print_profits(profits):
@@ -169,7 +170,8 @@ def draw_amounts(probabilities, amounts, quick):
         axes.set(xlabel="held-out probability of a gift", ylabel="gift ($)", ylim=0)
         axes.legend()
     print(
-        f"Among donors, probability and gift have a rank correlation of {spearmanr(probabilities, gifts)[0]:.2f}.\n"
+        "Among donors, probability and gift have a rank correlation of "
+        f"{spearmanr(probabilities, gifts)[0]:.2f}.\n"
     )
 
 
@@ -178,6 +180,7 @@ def print_other_claims(X, amounts, scores):
     estimated = estimated_gifts(X, amounts, np.arange(len(amounts)))
     tree, bayes = scores["smoothed curtailed tree"], scores["binned naive Bayes"]
     correlation = np.corrcoef(tree, bayes)[0, 1]
+    by_formula = csl.calibration.variance_of_average((tree.var() + bayes.var()) / 2, 2, correlation)
     claims = {
         "donors": f"{len(gifts):,}, mean gift {gifts.mean():.2f}",
         "gifts above the cap": (gifts > CAP).sum(),
@@ -187,7 +190,7 @@ def print_other_claims(X, amounts, scores):
         "profit from the probability alone": earned(amounts, scores[AVERAGE] * gifts.mean()),
         "profit from the estimated gift alone": earned(amounts, len(gifts) / len(amounts) * estimated),
         "correlation of tree and Bayes": f"{correlation:.2f}",
-        "variance of their average, by the formula": f"{csl.calibration.variance_of_average((tree.var() + bayes.var()) / 2, 2, correlation):.6f}",
+        "variance of their average, by the formula": f"{by_formula:.6f}",
         "variance of their average, measured": f"{scores[AVERAGE].var():.6f}",
     }
     print_table("Other claims", [{"quantity": name, "value": value} for name, value in claims.items()])

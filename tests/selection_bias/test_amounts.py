@@ -95,7 +95,7 @@ def test_the_inverse_mills_ratio_holds_far_in_the_tails():
 
 def test_perfect_separation_is_refused_and_partial_separation_warns():
     X, y = self_selected(300)
-    with pytest.raises(InputError, match="separate the rows .* perfectly"):
+    with pytest.raises(InputError, match=r"separate the rows .* perfectly"):
         csl.HeckmanRegressor().fit(np.column_stack([X, np.isnan(y)]), y)
     always_selected = ~np.isnan(y) & (np.arange(300) < 40)
     with pytest.warns(CslWarning, match="separate some rows perfectly"):

@@ -46,7 +46,7 @@ class _Axis(NamedTuple):
 
 
 def fit_curves(features: Floats, y: Floats, weights: Floats, loss: Loss) -> tuple[float, list[Curve], Floats]:
-    """The intercept, the curves, and each row's score had it been left out. ``features`` is [feature, row]."""
+    """From ``features`` [feature, row]: the intercept, the curves, and each row's score if left out."""
     axes = _choose_axes(features, y, weights)
     sizes = [len(axis.knots) - 1 for axis in axes]
     starts = np.cumsum([1, *sizes])

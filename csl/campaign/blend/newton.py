@@ -77,7 +77,7 @@ def _moments(design: NDArray[np.float32], slope: Floats, curvature: Floats) -> t
 def _tuned(
     precisions: Floats, groups: NDArray[np.intp], hessian: Floats, pull: Floats
 ) -> tuple[Floats, float]:
-    """Better precisions for the likelihood's quadratic model, and the degrees of freedom that the fit uses."""
+    """Better precisions for the likelihood's quadratic model, and the degrees of freedom in use."""
     for _ in range(_INNER_ROUNDS):  # These are cheap beside a pass over the rows.
         covariance = np.linalg.inv(hessian + np.diag(precisions))
         freedom = np.bincount(groups, 1 - precisions * np.diag(covariance))

@@ -29,7 +29,7 @@ _SETTINGS = {
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """Complete binary trees, whose leaves add up to a score. The children of split i are 2i + 1 and 2i + 2."""
+    """Complete binary trees, whose leaves add up to a score. Split i leads to 2i + 1 and 2i + 2."""
 
     features: NDArray[np.intp]  # [tree, split]
     thresholds: Floats  # [tree, split]. A row goes right if its feature is above the threshold.
