@@ -7,7 +7,7 @@ import numpy as np
 import csl
 from tests.datasets import naive_bayes
 from tests.papers.output import figure, print_table
-from tests.papers.pruning import mean_saving, memory, run_trial, sign_test, stacked, tally
+from tests.papers.pruning import mean_saving, memory, run_trial, sign_test, stacked, tally, tally_text
 from tests.papers.true_model import true_cost
 
 TESTS = 8
@@ -90,7 +90,7 @@ def sign_row(rows, grids, field):
     for_pruning = sum(better > worse for better, _, worse in significant)
     return {
         "rows": rows,
-        "seed 0: better, equal, worse": "{}, {}, {}".format(*tally(costs[0])),
+        "seed 0: better, equal, worse": tally_text(costs[0]),
         "p-value": f"{sign_test(costs[0]):.2g}",
         "mean saving": f"{mean_saving(costs[0])[0]:+.3f}",
         "seeds for pruning, undecided, against": (

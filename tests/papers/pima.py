@@ -6,7 +6,7 @@ from sklearn.model_selection import train_test_split
 import csl
 from tests.datasets import pima
 from tests.papers.output import figure, print_table
-from tests.papers.pruning import mean_saving, run_trial, stacked, tally
+from tests.papers.pruning import mean_saving, run_trial, stacked, tally_text
 
 PUBLISHED_INTERVALS = {537: (0.228, 0.855), 268: (-0.515, 0.070), 134: (-0.399, 0.511)}
 SIZES = list(PUBLISHED_INTERVALS)
@@ -57,7 +57,7 @@ def cost_row(rows, costs):
         "pruned": f"{costs[1].mean():.2f}",
         "95% interval": "[{1:.3f}, {2:.3f}]".format(*mean_saving(costs)),
         "paper's, at equal memory": "[{:.3f}, {:.3f}]".format(*PUBLISHED_INTERVALS[rows]),
-        "better, equal, worse": "{}, {}, {}".format(*tally(costs)),
+        "better, equal, worse": tally_text(costs),
     }
 
 

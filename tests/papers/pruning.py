@@ -57,6 +57,10 @@ def tally(costs):
     return int(np.sum(saving > TIE)), int(np.sum(abs(saving) <= TIE)), int(np.sum(saving < -TIE))
 
 
+def tally_text(costs):
+    return ", ".join(map(str, tally(costs)))
+
+
 def sign_test(costs):
     """The two-sided p-value, with ties left out."""
     better, _, worse = tally(costs)
