@@ -40,10 +40,11 @@ def money(amount: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Whole per cents that never round to "none" or "all"."""
-    if 0 < share < 0.01:
-        return "<1%"
-    return ">99%" if 0.99 < share < 1 - 1e-12 else f"{share:.0%}"
+    """Whole per cents, but tenths near either end, where a share must not round to "none" or "all"."""
+    to_the_end = min(share, 1 - share)
+    if 1e-12 < to_the_end < 0.001:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 1e-12 < to_the_end < 0.0095 else f"{share:.0%}"
 
 
 def terminal_width(text: str) -> int:
