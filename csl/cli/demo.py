@@ -10,6 +10,8 @@ from csl.cli.summaries import fit_figures, fit_summary
 from csl.cli.terminal import print_json, progress
 from csl.views.wording import money
 
+_QUESTIONS = 3  # Few enough for the whole chart to fit on a screen.
+
 
 @click.command(short_help="Learn a flow chart from simulated cases. Needs no file.")
 @options.as_json
@@ -22,7 +24,7 @@ def demo(as_json: bool) -> None:
     """
     with progress("Simulating cases") as status:
         past = PastCases(*csl.datasets.make_clinic())
-        model = learn(past, status, folds=5)
+        model = learn(past, status, folds=5, max_depth=_QUESTIONS)
     if as_json:
         print_json(fit_figures(model))
         return
@@ -32,5 +34,6 @@ def demo(as_json: bool) -> None:
     for (true, decision), cost in past.errors.items():
         if cost:
             print(f'Deciding "{decision}" when the truth is "{true}" costs {money(cost)}.')
+    print(f"The chart may ask {_QUESTIONS} questions at most.")
     print(f"\n{fit_summary(model)}\n")
     print("To do this with your own cases, start with: csl template cases.csv --target COLUMN")

@@ -25,7 +25,10 @@ def fit_summary(model: Any) -> str:
     ending = (
         f"{_search(model.result_)}\nOn its own training cases the chart costs {money(model.training_.cost)}."
     )
-    return "\n\n".join([chart(model.policy_, _NODES_IN_SUMMARY), _held_out(model), ending])
+    drawn = chart(model.policy_, _NODES_IN_SUMMARY)
+    if len(model.policy_.nodes) > _NODES_IN_SUMMARY:
+        drawn += f"\ncsl show prints all {len(model.policy_.nodes):,} nodes."
+    return "\n\n".join([drawn, _held_out(model), ending])
 
 
 def fit_figures(model: Any) -> dict[str, Any]:

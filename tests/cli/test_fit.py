@@ -3,6 +3,7 @@
 import json
 import os
 
+import numpy as np
 import pytest
 
 import csl
@@ -23,7 +24,7 @@ def files(folder):
 
 
 def test_the_summary_and_the_report(folder):
-    result = run(f"fit {FILES} -o model.json --report report.html")
+    result = run(f"fit {FILES} -o model.json --folds 2 --report report.html")
     lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
     assert "This chart 2.00 2.00 to 2.00 2.00 0.00" in lines
     assert any(line.startswith("Test nothing 25.00") and line.endswith("0.00 25.00") for line in lines)
@@ -81,11 +82,19 @@ def test_bad_options(option):
     assert "Error: " in refusal(f"{QUICK} {option}")
 
 
-def test_a_terminal_shows_progress():
-    with Terminal(QUICK) as terminal:
-        terminal.expect("Reading the files")
-        terminal.expect("This chart")
-        assert terminal.finish() == 0
+def test_a_long_search_shows_its_bounds_and_ends_on_ctrl_c(folder):
+    tests = [f"t{n}" for n in range(40)]
+    noise = np.random.default_rng(0).choice(["ill", "well"], size=(1000, 41))
+    write("cases.csv", "\n".join(map(",".join, [[*tests, "state"], *noise])))
+    write("prices.csv", "test,cost\n" + "".join(f"{test},0.5\n" for test in tests))
+    write("model.json", "old")
+    with Terminal(f"{QUICK} -o model.json") as terminal:
+        terminal.expect("Searching: the least cost is between")
+        terminal.type("\x03")
+        terminal.expect("pass --time-limit")
+        assert terminal.finish() == 130
+    assert "Traceback" not in terminal.screen
+    assert (folder / "model.json").read_text() == "old"
 
 
 def test_evaluate_prices_new_cases():

@@ -10,6 +10,7 @@ import pytest
 
 import csl
 from tests.cli.running import COMMAND, chart, write
+from tests.cli.terminal import Terminal
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 HEADER, ROW = "id,pain,glucose,insulin\n", "00123,sharp,130,2\n"
@@ -55,6 +56,15 @@ def test_the_chart_is_shown_in_an_ascii_locale():
     plain = os.environ | {"LC_ALL": "C"}
     command = [sys.executable, "-I", "-X", "utf8=0", "-m", "csl", "show", "chart.json"]
     assert b"Schmerz \\xe4" in subprocess.run(command, env=plain, capture_output=True, check=True).stdout
+
+
+def test_a_terminal_shows_progress_and_notes_above_it():
+    write("new.csv", HEADER.replace("id", "decision") + ROW)
+    with Terminal("predict chart.json new.csv -o out.csv") as terminal:
+        terminal.expect("Reading")
+        terminal.expect('Note: new.csv already has a column "decision", so the new one is "decision_2".')
+        terminal.expect("Wrote 1 row to out.csv.")
+        assert terminal.finish() == 0
 
 
 @posix

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from csl.exceptions import InputError
-from csl.files import limits
+from csl.files import layout, limits
 from csl.files.options import ReadOptions
 from csl.files.table import read_table, stream_table
 from tests.files.saving import notes, rows_of, save, save_book, table_of
@@ -197,6 +197,11 @@ class TestLimits:
         with pytest.raises(InputError, match=f"{message} more than 1 MB"):
             read_table("table.csv", ReadOptions(), max_bytes=10**6)
 
+    def test_a_run_of_empty_rows_does_not_go_on_for_ever(self, monkeypatch):
+        monkeypatch.setattr(layout, "MAX_EMPTY_ROWS", 1000)
+        with pytest.raises(InputError, match="more than 1,000 empty rows"):
+            table_of("\n" * 1001)
+
     def test_short_rows_are_not_padded_without_end(self):
         with pytest.raises(InputError, match="most rows have few"):
             table_of(",".join(f"c{n}" for n in range(10_000)) + "\n" + "1\n" * 50_000, ["c1"])
@@ -214,10 +219,9 @@ class TestLimits:
             ("x,", limits.MAX_COLUMNS + 1, "more than 16,384 columns"),
             ("x", limits.MAX_LINE_CHARACTERS + 1, "a line of over 16,000,000 characters"),
             ("x", 200_000, "a cell has over 131,072 characters"),
-            ("\n", limits.MAX_EMPTY_ROWS + 1, "more than 2,000,000 empty rows"),
             ("\0", 3_000_000, "is not a table"),
         ],
-        ids=["columns", "line", "cell", "empty rows", "NULs"],
+        ids=["columns", "line", "cell", "NULs"],
     )
     def test_past_a_limit_even_a_stream_is_refused(self, repeated, times, message):
         with pytest.raises(InputError, match=message):
