@@ -42,8 +42,13 @@ class Box(NamedTuple):
         return f"{self.verb.capitalize()}: {self.subject}"
 
     @property
-    def figures(self) -> str:
-        return f"{percent(self.share)} of cases, {money(self.cost_so_far)} so far"
+    def figures(self) -> list[str]:
+        return [f"{percent(self.share)} of cases", f"{money(self.cost_so_far)} so far"]
+
+    @property
+    def lines(self) -> list[str]:
+        """All that the box says, but for its branch."""
+        return [line for line in (self.heading, self.note, ", ".join(self.figures)) if line]
 
 
 def describe(policy: Policy) -> list[Box]:

@@ -21,7 +21,7 @@ def render(policy: Policy) -> str:
     ]
     for index, (node, box) in enumerate(zip(policy.nodes, boxes, strict=True)):
         strong, pale = colours_of(node, policy)
-        label = _label(box.heading, box.note, box.figures)
+        label = _label(*box.lines)
         lines.append(f'n{index} [label={label}, color="{strong}", fillcolor="{pale}"];')
         if index:
             lines.append(f"n{box.parent} -> n{index} [label={_label(box.branch)}];")

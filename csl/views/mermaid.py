@@ -22,7 +22,7 @@ def render(policy: Policy) -> str:
     boxes = describe(policy)
     lines = []
     for index, (node, box) in enumerate(zip(policy.nodes, boxes, strict=True)):
-        label = _label(box.heading, box.note, box.figures)
+        label = _label(*box.lines)
         lines.append(f"n{index}[{label}]" if node.children else f"n{index}({label})")
         if index:
             lines.append(f"n{box.parent} -->|{_label(box.branch)}| n{index}")
@@ -35,7 +35,7 @@ def render(policy: Policy) -> str:
 
 
 def _label(*lines: str) -> str:
-    return '"' + ("<br>".join(_escape(line) for line in lines if line) or " ") + '"'
+    return '"' + "<br>".join(map(_escape, lines)) + '"'
 
 
 def _escape(text: str) -> str:

@@ -17,7 +17,7 @@ _WIDEST_TEXT = 170
 _SIBLING_GAP = 12
 _LEVEL_GAP = 34
 _SMALL = 11.5
-_PAGE = (1000, 1400)  # A chart grows downwards, unless it must shrink less to fit this if it grows sideways.
+_PAGE = (1000, 1400)  # A chart grows downwards, or sideways if it then fits this page better.
 
 
 class _Line(NamedTuple):
@@ -68,7 +68,6 @@ def draw(policy: Policy) -> Picture:
     notes = [_Line(note, _SMALL, MUTED) for note in footnotes(boxes)]
     width = round(max([placement.width, *(text_width(note.text, _SMALL) for note in notes)]) + 2 * _MARGIN)
     height = round(placement.height + _height(notes) + 2 * _MARGIN)
-    # Plain attributes and no style sheet: drawing programs read those best.
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="{-_MARGIN} {-_MARGIN} {width} {height}" font-family="{FONT}" role="img" '
@@ -93,7 +92,7 @@ def _card(box: Box, downwards: bool) -> _Card:
 
     header = lines(box.branch, 12.5, "#fff", bold=True)
     body = lines(box.heading, 13.5, INK, bold=True) + lines(box.note, _SMALL, INK)
-    body += [_Line(text, _SMALL, MUTED) for text in (box.figures.split(", ") if downwards else [box.figures])]
+    body += [_Line(text, _SMALL, MUTED) for text in (box.figures if downwards else [", ".join(box.figures)])]
     width = max(text_width(line.text, line.size, line.bold) for line in header + body) + 2 * _PADDING
     return _Card(header, body, width, _height(header) + _height(body) + _LEADING)
 
@@ -149,7 +148,7 @@ def _arrow(index: int, box: Box, placement: _Placement) -> str:
 def _draw_card(index: int, box: Box, placement: _Placement, colours: Colours) -> str:
     card, (x, y) = placement.cards[index], placement.corners[index]
     band = _height(card.header)
-    in_full = "\n".join(filter(None, [box.branch, box.heading, box.note, box.figures]))
+    in_full = "\n".join([box.branch, *box.lines]).lstrip("\n")
     parts = [
         f'<g class="card" data-node="{index}" transform="translate({x:.1f} {y:.1f})" '
         f'text-anchor="middle"><title>{escape(in_full)}</title>',
