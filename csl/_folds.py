@@ -10,6 +10,9 @@ from sklearn.utils import check_random_state
 
 from csl._arguments import whole_number
 
+#: The rows to learn from, and the rows held out.
+Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
+
 
 def draw_seed(random_state: Any) -> int:
     """A seed, from any of the forms of scikit-learn's ``random_state``."""
@@ -24,12 +27,17 @@ def deal_folds(strata: NDArray[Any], n_folds: int, random: np.random.Generator) 
     return folds
 
 
-def split_rows(
-    cv: Any, X: Any, strata: NDArray[Any], random_state: Any
-) -> list[tuple[NDArray[Any], NDArray[Any]]]:
-    """The training and held-out rows of each fold. ``cv`` is their number, a splitter, or the splits."""
+def folds_of(fold_of_row: NDArray[np.intp]) -> list[Fold]:
+    """The folds, from the fold of each row."""
+    return [
+        (np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
+        for fold in range(fold_of_row.max() + 1)
+    ]
+
+
+def split_rows(cv: Any, X: Any, strata: NDArray[Any], random_state: Any) -> list[Fold]:
+    """The folds that ``cv`` stands for: it is their number, a splitter, or the splits themselves."""
     if not isinstance(cv, Real):
         return [(np.asarray(train), np.asarray(test)) for train, test in check_cv(cv).split(X, strata)]
-    n_folds = min(whole_number(cv, "cv", least=2), len(strata))
-    folds = deal_folds(strata, n_folds, np.random.default_rng(draw_seed(random_state)))
-    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(n_folds)]
+    random = np.random.default_rng(draw_seed(random_state))
+    return folds_of(deal_folds(strata, whole_number(cv, "cv", least=2), random))

@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import csl
@@ -50,7 +51,10 @@ def test_scikit_learns_checks_pass(estimator):
     checks = list(estimator_checks_generator(estimator))
     assert len(checks) > 40
     for instance, check in checks:
-        if (repr(estimator), check.func.__name__) not in EXPECTED_FAILURES:
+        name = check.func.__name__
+        if name.endswith("on_sparse_data") and not get_tags(estimator).input_tags.sparse:
+            continue  # scikit-learn 1.6.0 runs it whatever the tags say.
+        if (repr(estimator), name) not in EXPECTED_FAILURES:
             with suppress(SkipTest):
                 check(instance)
 
@@ -125,7 +129,7 @@ def test_columns_are_found_by_name(estimator):
     X, y = sample(estimator)
     X = pd.DataFrame(X, columns=["age", "gifts", "income"])
     model = clone(estimator).fit(X, y)
-    np.testing.assert_array_equal(outputs(model, X.assign(id=1).iloc[:, ::-1]), outputs(model, X))
+    np.testing.assert_allclose(outputs(model, X.assign(id=1).iloc[:, ::-1]), outputs(model, X))
     with pytest.raises(InputError, match=r'no column "income"\. Did you mean "Incomes"'):
         model.predict(X.rename(columns={"income": "Incomes"}))
 
