@@ -101,7 +101,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         return -self.evaluate(X, y, sample_weight, costs=costs).cost
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None) -> Evaluation:
-        """The cost per case on these cases, by test and by kind of mistake. The arguments are as for ``fit``."""
+        """The mean cost of these cases, by test and by kind of mistake. The arguments are as for ``fit``."""
         X = self._checked(X)
         return evaluate(self.policy_, X, y, self.error_costs_, sample_weight, costs=costs)
 
@@ -125,6 +125,16 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """In a notebook, a fitted model is its chart."""
+        return self.policy_.to_svg if hasattr(self, "policy_") else super()._repr_html_
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if hasattr(self, "policy_"):
+            return {"text/plain": repr(self), "image/svg+xml": self.policy_.to_svg()}
+        return super()._repr_mimebundle_(**options)
 
     @abstractmethod
     def _learner(self) -> Learner:
@@ -155,7 +165,8 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         if not hasattr(X, "columns") and (width := len(Columns(X).names)) != self.n_features_in_:
             raise InputError(
-                f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input."
+                f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input."
             )
         return X
 
@@ -180,8 +191,8 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.n_features_in_ = len(policy.columns)
         if all(isinstance(column, str) for column in policy.columns):
             self.feature_names_in_ = np.array(policy.columns, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
 
 def _labels(labels: tuple[Any, ...]) -> NDArray[Any]:

@@ -128,9 +128,7 @@ class DiagnosticClassifier(PolicyClassifier):
     def summary(self) -> str:
         """A few lines on the policy's size, its cost, and what the search proved."""
         check_is_fitted(self)
-        lines = [
-            f"A policy of {len(self.policy_.nodes)} nodes, with at most {self.policy_.depth} questions on a path."
-        ]
+        lines = [f"A policy of {len(self.policy_.nodes)} nodes and depth {self.policy_.depth}."]
         lines += [f"{evaluation}." for evaluation in (self.estimate_, self.training_) if evaluation]
         return "\n".join([*lines, self._claim()])
 

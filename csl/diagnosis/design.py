@@ -1,7 +1,7 @@
 """A sample's columns in the forms that scikit-learn's classifiers need: no blanks and no category codes."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,8 @@ class _Numbers:
     """A numeric column. A blank becomes the median, and raises a flag if training had blanks."""
 
     knots: NDArray[np.float64]  # Distinct values, ascending.
-    normal: NDArray[np.float64]  # Their scores on the two scales.
-    standard: NDArray[np.float64]
+    normal: NDArray[Any]  # Their scores on the two scales.
+    standard: NDArray[Any]
     median: float
     flags_blanks: bool
 

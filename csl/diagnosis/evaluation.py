@@ -14,6 +14,7 @@ from csl.diagnosis.outcomes import Outcomes
 from csl.diagnosis.weights import effective_cases
 from csl.exceptions import InputError
 from csl.policy import Policy
+from csl.views.wording import money
 
 SOURCES = {"training": "Training cost", "cross-validated": "Cross-validated cost", "given": "Cost"}
 _STANDARD_ERRORS_IN_INTERVAL = NormalDist().inv_cdf(0.975)
@@ -65,10 +66,10 @@ class Evaluation:
         }
 
     def __str__(self) -> str:
-        interval = " (95% interval {} to {})".format(*map(_money, self.interval)) if self.interval else ""
+        interval = " (95% interval {} to {})".format(*map(money, self.interval)) if self.interval else ""
         return (
-            f"{SOURCES[self.source]}: {_money(self.cost)} per case{interval}, of which "
-            f"{_money(self.test_cost)} for tests and {_money(self.error_cost)} for mistakes"
+            f"{SOURCES[self.source]}: {money(self.cost)} per case{interval}, of which "
+            f"{money(self.test_cost)} for tests and {money(self.error_cost)} for mistakes"
         )
 
 
@@ -155,7 +156,7 @@ def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
     errors = ledgers[0].outcomes.errors
     cases = float(sum(ledger.outcomes.weights.sum() for ledger in ledgers))
     by_test, taken = _spending(ledgers, cases)
-    confusion, lost, row_costs = np.zeros(errors.matrix.shape), np.zeros(errors.matrix.shape), []
+    confusion, lost, row_costs = np.zeros_like(errors.matrix), np.zeros_like(errors.matrix), []
     for ledger in ledgers:
         decisions, weights = ledger.decisions(), ledger.outcomes.weights
         cells, losses = (
@@ -208,10 +209,7 @@ def _interval(
     n_cases = effective_cases(weights)
     if n_cases < 2:
         return None
-    variance = np.average((costs - mean) ** 2, weights=weights / weights.max())
-    margin = _STANDARD_ERRORS_IN_INTERVAL * float(np.sqrt(variance / (n_cases - 1)))
+    unit = float(np.abs(costs - mean).max()) or 1.0  # Squares of the costs themselves could overflow.
+    variance = np.average(((costs - mean) / unit) ** 2, weights=weights / weights.max())
+    margin = _STANDARD_ERRORS_IN_INTERVAL * unit * float(np.sqrt(variance / (n_cases - 1)))
     return mean - margin, mean + margin
-
-
-def _money(amount: float) -> str:
-    return f"{amount:,.2f}" if abs(amount) >= 0.1 or amount == 0 else f"{amount:.2g}"

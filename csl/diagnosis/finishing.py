@@ -1,6 +1,5 @@
 """From the policy that a search found to the one that users see, priced on the true labels of all rows."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from csl.diagnosis.cases import Cases, leaves_of
 from csl.diagnosis.evaluation import Ledger
 from csl.diagnosis.lesson import Lesson
 from csl.diagnosis.questions import as_blank_or_not
+from csl.diagnosis.reshaping import with_groups_merged, without_weak_branches
 from csl.diagnosis.thresholds import round_threshold
 from csl.policy import Node, Policy
 
@@ -39,7 +39,7 @@ def finish(policy: Policy, cases: Cases, lesson: Lesson | None = None, min_suppo
         node._replace(support=weight, expected_cost=cost, probabilities=tuple(chances))
         for node, (weight, cost, chances) in zip(_rounded(policy, leaves, cases), figures, strict=True)
     ]
-    return cases.policy(_without_impossible_answers(nodes))
+    return cases.policy(with_groups_merged(nodes))
 
 
 def _up_the_tree(policy: Policy, at_leaves: NDArray[Any], combine: np.ufunc = np.add) -> NDArray[Any]:
@@ -57,44 +57,14 @@ def _sums(policy: Policy, leaves: NDArray[np.int32], amounts: NDArray[np.float64
 
 
 def _supported(policy: Policy, cases: Cases, min_support: float) -> tuple[Policy, NDArray[np.int32]]:
-    """A question with a branch that has no real cases, or too few, gives way to its largest branch."""
+    """The policy without branches that have no real cases, or too few, and the leaf of each case in it."""
     leaves = leaves_of(policy, cases.frame)
     support = _sums(policy, leaves, cases.outcomes.weights)
     is_weak = (support == 0) | (support < min_support * (1 - 1e-9))
     if not is_weak[1:].any():
         return policy, leaves
 
-    stand_in = list(range(len(policy.nodes)))
-    decisions: list[set[Any]] = [{node.decision} for node in policy.nodes]
-    for index, node in reversed(list(enumerate(policy.nodes))):
-        if node.children:
-            largest = max(node.children, key=support.__getitem__)
-            gives_way = is_weak[list(node.children)].any()
-            decisions[index] = (
-                decisions[largest] if gives_way else set().union(*(decisions[each] for each in node.children))
-            )
-            if gives_way or len(decisions[index]) == 1:
-                stand_in[index] = stand_in[largest]
-    return _supported(replace(policy, nodes=_relinked(policy.nodes, stand_in)), cases, min_support)
-
-
-def _relinked(nodes: tuple[Node, ...], stand_in: list[int]) -> tuple[Node, ...]:
-    """The tree in which each node is replaced by its stand-in, a node below it."""
-    kept, pending = [], [stand_in[0]]
-    while pending:
-        kept.append(pending.pop())
-        pending += [stand_in[child] for child in reversed(nodes[kept[-1]].children)]
-    position = {index: new for new, index in enumerate(kept)}
-
-    def moved(child: int | None) -> Any:
-        return None if child is None else position[stand_in[child]]
-
-    return tuple(
-        node._replace(
-            children=tuple(map(moved, node.children)), blank=moved(node.blank), fallback=moved(node.fallback)
-        )
-        for node in map(nodes.__getitem__, kept)
-    )
+    return _supported(cases.policy(without_weak_branches(policy.nodes, support, is_weak)), cases, min_support)
 
 
 def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: Cases) -> NDArray[np.float64]:
@@ -139,21 +109,6 @@ def _extremes(
     return _up_the_tree(policy, at_leaves, extreme)
 
 
-def _without_impossible_answers(nodes: list[Node]) -> list[Node]:
-    """A second question about a column need not list the answers that the first one sent elsewhere."""
-    ruled_out: list[frozenset[tuple[Any, Any]]] = [frozenset()] * len(nodes)
-    for index, node in enumerate(nodes):
-        answers = [{(node.column, answer) for answer in group} for group in node.groups]
-        for position, child in enumerate(node.children):
-            ruled_out[child] = ruled_out[index].union(*answers[:position], *answers[position + 1 :])
-        groups = (
-            tuple(each for each in group if (node.column, each) not in ruled_out[index])
-            for group in node.groups
-        )
-        nodes[index] = node._replace(groups=tuple(groups))
-    return nodes
-
-
 def _smoothed_probabilities(policy: Policy, lesson: Lesson) -> NDArray[np.float64]:
     """The lesson's mean probabilities at each node, pulled towards the parent's by an m-estimate."""
     table = lesson.table
@@ -174,7 +129,7 @@ def _smoothed_probabilities(policy: Policy, lesson: Lesson) -> NDArray[np.float6
 def _m_estimate(
     totals: NDArray[np.float64], prior: NDArray[np.float64], errors: NDArray[np.float64], m: float
 ) -> NDArray[np.float64]:
-    """Smoothing stops short of changing the cheapest decision, so that ``predict_proba`` explains ``predict``."""
+    """Smoothing stops short of changing the cheapest decision, so that the probabilities explain it."""
     if not totals.any():
         return prior
     for pull in m / 4.0 ** np.arange(16):

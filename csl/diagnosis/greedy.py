@@ -21,6 +21,8 @@ from csl.policy import Node, Policy
 
 _CUTS = 100
 _DEEPEST = 100
+# Without a least gain, a test already paid for would be asked again and again, for any trace of information.
+_LEAST_BITS = 8.0  # Over all the rows of a node.
 _NEARLY_FREE = 1e-9  # Stands in for a price of 0, as a share of the dearest test.
 
 # The merit of a question, from its information gain in bits, its price, what it saves per case if the next
@@ -48,6 +50,7 @@ class GreedyDiagnosticClassifier(PolicyClassifier):
         Each node asks the question of greatest merit. For EG2 that is ``(2**gain - 1) / (price + 1)**w``,
         for CS-ID3 ``gain**2 / price``, and for IDX ``gain / price``, with the information gain in bits.
         "voi" is the one-step value of information: what the answer saves on mistakes, less its price.
+        The other rules ask only questions that gain 8 bits over all the cases of the node.
     w : float
         How much EG2 minds the price.
     split_penalty : float, optional
@@ -142,7 +145,7 @@ class _Grower:
 
     def __init__(self, learner: _GreedyLearner, cases: Cases, lesson: Lesson) -> None:
         self.learner, self.prices = learner, cases.prices
-        self.tests = [cases.test_of[question.feature.column] for question in lesson.questions]
+        self.tests = [question.feature.test for question in lesson.questions]
         self.codes = [np.nan_to_num(codes + 1).astype(np.intp) for codes in lesson.codes()]  # 0 is the blank.
         outcomes = lesson.table.outcomes
         self.weights, self.n_classes = outcomes.weights, outcomes.n_classes
@@ -150,10 +153,11 @@ class _Grower:
         self.losses = outcomes.losses(self.classes)
         per_case = default_penalty(lesson) if learner.split_penalty is None else learner.split_penalty
         self.penalty = per_case * lesson.table.n_cases
+        self.least_bits = 1e-6 if learner.rule == "voi" else min(_LEAST_BITS, lesson.table.n_cases / 8)
         self.least_price = _NEARLY_FREE * max(self.prices.costs.values(), default=0) or 1e-300
 
     def grow(self, rows: NDArray[np.intp], asked: tuple[Any, ...], index: int) -> tuple[float, list[Node]]:
-        """The cost of the pruned subtree for these rows, and its nodes, of which the first goes at ``index``."""
+        """The cost and the nodes of the pruned subtree for these rows, whose root will be at ``index``."""
         losses = self.losses[rows].sum(axis=0)
         deciding = float(losses.min()), [Node(0, 0, decision=int(losses.argmin()))]
         avoidable = losses.min() - self.losses[rows].min(axis=1).sum()
@@ -197,6 +201,8 @@ class _Grower:
             total[losses].min() - low[..., losses].min(axis=-1) - high[..., losses].min(axis=-1)
         ) / weight
         price = max(self.prices.price(self.tests[question], asked), self.least_price)
-        merit = np.where(gain > 1e-12, _RULES[self.learner.rule](gain, price, saving, self.learner.w), 0)
+        merit = np.where(
+            gain * weight > self.least_bits, _RULES[self.learner.rule](gain, price, saving, self.learner.w), 0
+        )
         blanks_low, rank = np.unravel_index(np.argmax(merit), merit.shape)
         return _Split(float(merit.max()), question, int(rank) + 1, bool(blanks_low))

@@ -26,7 +26,7 @@ class Student(Protocol):
     def teacher(self) -> Teacher | None: ...
 
     def learn(self, factor: float, listener: Listener) -> tuple[Policy, Result | None]:
-        """The policy with every error cost times ``factor``, and the result of its search if there was one."""
+        """The policy with every error cost times ``factor``, and the result of any search behind it."""
 
 
 def search(

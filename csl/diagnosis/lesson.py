@@ -1,4 +1,4 @@
-"""What a search is given: coded answers, and class probabilities that do not depend on the costs of errors."""
+"""What a search is given: coded answers, and class probabilities that are the same at any error costs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -37,12 +37,12 @@ class Lesson:
         }
         return [question.codes(values[question.feature.column]) for question in self.questions]
 
-    def problem(self, cases: Cases) -> Problem:
-        tests = [cases.test_of[question.feature.column] for question in self.questions]
+    def problem(self, prices: PriceList) -> Problem:
+        tests = [question.feature.test for question in self.questions]
         return Problem(
             Frame(dict(enumerate(self.codes())), len(self.probabilities)),
             self.table.outcomes.losses(self.probabilities),
-            prices_of(tests, cases.prices),
+            prices_of(tests, prices),
             test_of=tests,
             ordered=[question.ordered for question in self.questions],
             sample_weight=self.table.outcomes.weights,
@@ -54,11 +54,11 @@ class Lesson:
 
 def prices_of(tests: Sequence[Any], prices: PriceList) -> PriceList:
     """The part of a price list that covers these tests."""
-    costs, panels, discounted = (
-        {test: entries[test] for test in tests if test in entries}
-        for entries in (prices.costs, prices.panels, prices.discounted)
+    return PriceList(
+        {test: prices.costs[test] for test in tests},
+        panels={test: prices.panels.get(test) for test in tests},
+        discounted={test: prices.discounted[test] for test in tests if test in prices.discounted},
     )
-    return PriceList(costs, panels, discounted)
 
 
 def in_raw_values(nodes: Sequence[Node], questions: Sequence[Question], cases: Cases) -> Policy:

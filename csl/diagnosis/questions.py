@@ -79,7 +79,7 @@ def as_blank_or_not(node: Node, blank: int) -> Node:
 
 
 def _grouped(node: Node, feature: Feature, codes: Sequence[Sequence[int]]) -> Node:
-    """The node with each child's codes as categories. The blank is no member of a group, and has its own route."""
+    """The node with each child's codes as categories. The blank is in no group: it has its own route."""
     categories = feature.categories or ()
     groups = [[categories[code] for code in group if code < len(categories)] for group in codes]
     blank = next((child for child, group in zip(node.children, groups, strict=True) if None in group), None)

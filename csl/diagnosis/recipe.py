@@ -23,8 +23,8 @@ from csl.policy import Policy
 from csl.result import Result
 
 _FEWEST_CASES_TO_TEACH = 30
-_CASES_THAT_SIMULATION_IS_WORTH = 2500
-_LABEL_SHARE_OF_A_REAL_ROW = 0.6
+_CASES_THAT_SIMULATION_IS_WORTH = 5000
+_LABEL_SHARE_OF_A_REAL_ROW = 0.5
 
 # The penalty for a question, in errors on one case. True labels are noisy and need more than the teacher's.
 _PENALTY_ON_TEACHER = 0.15
@@ -48,7 +48,9 @@ class Budget:
         """The reference engine is hundreds of times slower than the core, and gets a far smaller table."""
         is_compiled = engine == "compiled" or (engine == "auto" and _compiled.available())
         unit = (
-            cls(30_000, 6_000, 200, 48, 4, 4 * 10**8) if is_compiled else cls(1_000, 600, 24, 8, 1, 2 * 10**7)
+            cls(30_000, 12_000, 200, 28, 5, 6 * 10**8)
+            if is_compiled
+            else cls(1_000, 600, 24, 8, 1, 2 * 10**7)
         )
         more_rows = math.sqrt(effort)
         return replace(
@@ -73,7 +75,7 @@ class DefaultLearner:
 
     def study(self, cases: Cases, listener: Listener) -> "_DefaultStudent":
         random = np.random.default_rng(self.seed)
-        real = screened(Sample.draw(cases, self.budget.real_rows, random), cases, self.budget.columns)
+        real = screened(Sample.draw(cases, self.budget.real_rows, random), cases.prices, self.budget.columns)
         table, probabilities, teacher, label_share = real, real.outcomes.certainties(), None, 1.0
         if self.teacher is not None and len(real.values) >= _FEWEST_CASES_TO_TEACH and real.features:
             listener(Progress("teacher"))
@@ -112,14 +114,14 @@ class _DefaultStudent:
                 result, finish(policy, cases, lesson, learner.min_support), penalty, cases.outcomes
             )
 
-        result = search(lesson.problem(cases), options, listener, present)
+        result = search(lesson.problem(cases.prices), options, listener, present)
         return result.policy, result
 
 
 def largest_sample(cases: Cases, random: np.random.Generator) -> Sample:
     """The rows and columns that a default fit on the compiled core learns from. Baselines get the same."""
     budget = Budget.of(1, "compiled")
-    return screened(Sample.draw(cases, budget.real_rows, random), cases, budget.columns)
+    return screened(Sample.draw(cases, budget.real_rows, random), cases.prices, budget.columns)
 
 
 def default_penalty(lesson: Lesson) -> float:
@@ -138,8 +140,8 @@ def _typical_error(outcomes: Outcomes) -> float:
 
 def _with_simulated_rows(
     real: Sample, n_simulated: int, random: np.random.Generator
-) -> tuple[Sample, NDArray[np.float64]]:
-    """The real rows and their copies, with the share of each row's probabilities that its true label gives."""
+) -> tuple[Sample, NDArray[Any]]:
+    """The real rows and their copies, and the share of each row's probabilities that its label gives."""
     n_real = len(real.values)
     copies = round(n_simulated / n_real)
     if copies == 0:

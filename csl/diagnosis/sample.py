@@ -21,6 +21,7 @@ class Feature:
     """How one usable column is held as numbers."""
 
     column: Hashable
+    test: Hashable
     #: The values that the codes stand for, with None for the blank. The code after the last is any other
     #: value. A numeric column has no categories, and NaN for a blank.
     categories: tuple[Any, ...] | None = None
@@ -28,10 +29,10 @@ class Feature:
     @classmethod
     def of(cls, cases: Cases, column: Hashable, most: int | None = MOST_CATEGORIES) -> Self:
         if column not in cases.categorical:
-            return cls(column)
+            return cls(column, cases.test_of[column])
         codes, values = factorize(cases.frame[column])
         commonest = np.argsort(-np.bincount(codes), kind="stable")[:most]
-        return cls(column, tuple(values[code] for code in np.sort(commonest)))
+        return cls(column, cases.test_of[column], tuple(values[code] for code in np.sort(commonest)))
 
     @property
     def n_codes(self) -> int:

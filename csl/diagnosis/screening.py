@@ -3,20 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from csl.diagnosis.cases import Cases
+from csl.costs import PriceList
 from csl.diagnosis.design import category_shares
 from csl.diagnosis.sample import Feature, Sample
 from csl.diagnosis.thresholds import most_informative_cut
 
 
-def screened(sample: Sample, cases: Cases, most: int) -> Sample:
+def screened(sample: Sample, price_list: PriceList, most: int) -> Sample:
     """Keep the best columns by information, and by information per price, in equal numbers."""
     if len(sample.features) <= most:
         return sample
     gains = np.array(
         [_information(*pair, sample) for pair in zip(sample.features, sample.values.T, strict=True)]
     )
-    prices = np.array([cases.prices.costs[cases.test_of[feature.column]] for feature in sample.features])
+    prices = np.array([price_list.costs[feature.test] for feature in sample.features])
     per_price = gains / (prices + 0.01 * (prices.mean() or 1))
     rank = np.minimum(*(np.argsort(np.argsort(-merit, kind="stable")) for merit in (gains, per_price)))
     return sample.select(np.sort(np.argsort(rank, kind="stable")[:most]))

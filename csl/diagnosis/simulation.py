@@ -3,6 +3,8 @@
 A deep node of a policy holds few real cases. Rows near them show the search what the teacher expects there.
 """
 
+from collections import defaultdict
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
@@ -26,8 +28,11 @@ def simulate(sample: Sample, copies: int, random: np.random.Generator) -> NDArra
         ]
     )
     labels = sample.outcomes.labels
+    by_test = defaultdict(list)  # The columns of one test may code one answer, so they are swapped together.
     for position in np.flatnonzero(is_discrete):
-        values[:, position] = sample.values[_swapped(sources, labels, random), position]
+        by_test[sample.features[position].test].append(position)
+    for positions in by_test.values():
+        values[:, positions] = sample.values[np.ix_(_swapped(sources, labels, random), positions)]
     if not is_discrete.all():
         values[:, ~is_discrete] = _jittered(sample.values[:, ~is_discrete], labels, sources, random)
     return values

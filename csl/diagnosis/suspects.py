@@ -55,8 +55,8 @@ def looks_like_identifier(name: Hashable, cells: NDArray[Any]) -> bool:
 def warn_of_identifiers(columns: Sequence[Hashable]) -> None:
     if columns:
         warnings.warn(
-            f"Left out for looking like an identifier or free text: {listing(columns)}. Such a column is "
-            "different in most rows. If it holds measurements, give them as numbers, under a name of their own.",
+            f"Left out for looking like an identifier or free text: {listing(columns)}. If such a column "
+            'holds measurements, give them as numbers, under a name with no word like "id" or "number".',
             CslWarning,
             stacklevel=4,
         )

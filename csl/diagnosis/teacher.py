@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import ThreadpoolController
 
 from csl.diagnosis.design import Design, Scale
 from csl.diagnosis.folds import deal, folds_of
@@ -120,8 +122,9 @@ class _Panel:
             return opinions + self._prior
         members = [self._members[position] for position in positions]
         views = self._views(values, members)
-        for opinion, (classifier, view) in zip(opinions, members, strict=True):
-            opinion[:, classifier.classes_] = classifier.predict_proba(views[view])
+        with _one_thread():
+            for opinion, (classifier, view) in zip(opinions, members, strict=True):
+                opinion[:, classifier.classes_] = classifier.predict_proba(views[view])
         if not np.isfinite(opinions).all():
             raise InputError("The teacher's predict_proba gave NaN or infinity.")
         return opinions
@@ -135,6 +138,16 @@ class _Panel:
         return views
 
 
+def _one_thread() -> Any:
+    """OpenMP's threads wait on each other in fits this small, and hang a process that forks afterwards."""
+    return _thread_pools().limit(limits=1, user_api="openmp")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def _fitted(classifier: Any, matrix: NDArray[np.float64], sample: Sample, seed: int) -> Any:
     """A fitted copy. One that takes no weights gets rows drawn in proportion to them."""
     classifier, labels, weights = clone(classifier), sample.outcomes.labels, sample.outcomes.weights
@@ -144,7 +157,7 @@ def _fitted(classifier: Any, matrix: NDArray[np.float64], sample: Sample, seed: 
         if name.endswith("random_state") and value is None
     ]
     classifier.set_params(**dict.fromkeys(unseeded, seed))
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _one_thread():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Held-out rows judge a rough fit like any other.
         if weights.min() == weights.max():
             return classifier.fit(matrix, labels)

@@ -1,6 +1,7 @@
 """Where to cut a numeric column."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from csl.diagnosis.outcomes import Outcomes
 from csl.diagnosis.sample import Sample
 
 
-def entropy(class_weights: NDArray[np.float64]) -> NDArray[np.float64]:
+def entropy(class_weights: NDArray[Any]) -> NDArray[Any]:
     """The entropy in bits times the total weight, over the last axis."""
     total = class_weights.sum(axis=-1)
     return (xlogy(total, total) - xlogy(class_weights, class_weights).sum(axis=-1)) / math.log(2)
@@ -20,7 +21,7 @@ def entropy(class_weights: NDArray[np.float64]) -> NDArray[np.float64]:
 def most_informative_cut(values: NDArray[np.float64], outcomes: Outcomes) -> tuple[float, float] | None:
     """The threshold of greatest mutual information with the class, and that information in bits.
 
-    This is the discretisation of Bayer Zubek and Dietterich (2002), section 4.2. A constant column has none.
+    This is how Bayer Zubek and Dietterich (2002) discretise Pima. A constant column has no threshold.
     """
     known = ~np.isnan(values)
     distinct, ranks = np.unique(values[known], return_inverse=True)
@@ -35,7 +36,7 @@ def most_informative_cut(values: NDArray[np.float64], outcomes: Outcomes) -> tup
 
 
 def quantile_cuts(values: NDArray[np.float64], outcomes: Outcomes, most: int) -> NDArray[np.float64]:
-    """Round numbers near the quantiles. Every class counts alike, so they reach the tail where a rare one is."""
+    """Round numbers near the quantiles. All classes count alike, so that cuts reach a rare one's tail."""
     known = ~np.isnan(values)
     distinct, ranks = np.unique(values[known], return_inverse=True)
     if len(distinct) <= most + 1:

@@ -61,10 +61,10 @@ def encode(model: "DiagnosticClassifier") -> dict[str, Any]:
 
 def decode(saved: Field) -> "DiagnosticClassifier":
     """The fitted model. Its arguments are set so that a clone can be fitted to new cases."""
-    settings, policy, *fitted = read(saved)
+    settings, policy, error_matrix, result, training, estimate, baselines = read(saved)
     grouped = {column: test for column, test in policy.test_of.items() if column != test}
     model = csl.DiagnosticClassifier(policy.prices, test_of=grouped or None, **settings)
-    model._adopt(policy, *fitted)
+    model._adopt(policy, error_matrix, result, training, estimate, baselines)
     model.error_costs = dict(model.error_costs_)
     return model
 

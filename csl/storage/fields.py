@@ -116,7 +116,7 @@ class Field:
             self._expected(f"at most {most}")
 
     def _expected(self, wanted: str) -> NoReturn:
-        containers = {dict: "an object", list: "a list"}
+        containers: dict[type, str] = {dict: "an object", list: "a list"}
         found = containers.get(type(self.value)) or json.dumps(self.value)[:60]
         self.refuse(f"must be {wanted}, and is {found}")
 

@@ -102,9 +102,7 @@ def print_pima_times(repeats=5):
         for _ in range(repeats)
     ]
     cart, default = np.median(seconds, axis=0)
-    print(
-        f"All of Pima: the default fits in {default:.2f} s, {default / cart:.1f} times tuning CART ({cart:.3f} s)."
-    )
+    print(f"Pima: a default fit takes {default:.2f} s, {default / cart:.1f} times CART's {cart:.3f} s.")
 
 
 def main(arguments=None):

@@ -277,3 +277,9 @@ def test_an_ordinary_fit_warns_of_nothing(clinic):
         warnings.simplefilter("error")
         model = DiagnosticClassifier(*clinic[2:], effort=0.1).fit(clinic.X[:100], clinic.y[:100])
     assert model.estimate_ is None
+
+
+def test_a_fitted_model_draws_its_chart_in_a_notebook(clinic_model):
+    chart = clinic_model.policy_.to_svg()
+    assert clinic_model._repr_html_() == clinic_model._repr_mimebundle_()["image/svg+xml"] == chart
+    assert "DiagnosticClassifier" in DiagnosticClassifier()._repr_mimebundle_()["text/html"]

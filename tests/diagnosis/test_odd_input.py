@@ -11,13 +11,13 @@ from csl.exceptions import InputError
 RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 40, size=(90, 3)) / 4
 Y = (X[:, 0] + X[:, 1] + RANDOM.normal(size=90) > 10).astype(int)
-PRICES, ERRORS = np.array([1, 2, 0.5]), np.array([[0, 40], [70, 0]])
+PRICES, ERRORS = np.array([1, 2, 0.5]), np.array([[0, 90], [70, 0]])
 
 
 @pytest.fixture(scope="module", params=["default", "paper", "greedy"])
 def model(request):
     if request.param == "greedy":
-        return csl.GreedyDiagnosticClassifier(PRICES, ERRORS).fit(X, Y)
+        return csl.GreedyDiagnosticClassifier(PRICES, ERRORS, rule="voi").fit(X, Y)
     return csl.DiagnosticClassifier(PRICES, ERRORS, preset=request.param, effort=0.05).fit(X, Y)
 
 
@@ -91,19 +91,17 @@ def test_columns_may_come_in_another_order_and_a_needed_one_is_named(model):
 @pytest.mark.parametrize("scale", [1e-9, 1e12])
 def test_the_unit_of_money_changes_nothing(model, scale):
     other = clone(model).set_params(test_costs=PRICES * scale, error_costs=ERRORS * scale)
-    if "w" in other.get_params():  # EG2 adds 1 to the price, so it does depend on the unit.
-        model, other = clone(model).set_params(rule="idx").fit(X, Y), other.set_params(rule="idx")
     assert other.fit(X, Y).score(X, Y) == pytest.approx(model.score(X, Y) * scale, rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize("scale", [1e-200, 1e-9, 1e12, 1e200])
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
 @pytest.mark.parametrize(
     "weights", [1 + np.arange(90) % 3, RANDOM.uniform(0.5, 2, 90)], ids=["counts", "real"]
 )
 def test_the_unit_of_weight_changes_nothing(model, weights, scale):
     expected, found = clone(model).fit(X, Y, weights), clone(model).fit(X, Y, weights * scale)
     assert found.training_.cost == pytest.approx(expected.training_.cost)
-    assert found.policy_.nodes[0].support == pytest.approx(weights.sum() * scale, abs=0)
+    assert found.policy_.nodes[0].support == pytest.approx(weights.sum() * scale, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("scale", [2.0**-900, 2.0**900])

@@ -101,12 +101,12 @@ def test_a_group_may_be_the_middle_of_the_order():
     assert fit(X, y).score(X, y) == -2
 
 
-def test_a_second_question_lists_only_answers_that_can_reach_it():
-    X, y = np.repeat(list("abc"), 30)[:, None], np.repeat([0, 1, 2], 30)
-    questions = [
-        node for node in csl.DiagnosticClassifier(teacher=None).fit(X, y).policy_.nodes if node.children
-    ]
-    assert [sum(map(len, node.groups)) for node in questions] == [3, 2]
+@pytest.mark.filterwarnings("ignore:Being blank")
+def test_successive_questions_about_a_column_become_one():
+    X, y = [["a"]] * 20 + [["b"]] * 40 + [["c"]] * 20 + [[None]] * 20, np.repeat([0, 1, 1, 2, 3], 20)
+    model = csl.DiagnosticClassifier(teacher=None).fit(X, y)
+    assert sorted(model.policy_.nodes[0].groups) == [(), ("a",), ("b",), ("c",)]
+    assert model.predict([["a"], ["b"], ["c"], [None], ["new"]]).tolist() == [0, 1, 2, 3, 1]
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
