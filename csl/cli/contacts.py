@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from csl.cli.models import read_for
 from csl.exceptions import InputError
 from csl.files.cases import as_frame
-from csl.files.packed import pack, take_rows
+from csl.files.packed import pack, pack_decimals, take_rows
 from csl.files.table import Table
 from csl.files.writing import Part
 
@@ -52,7 +52,5 @@ class Contacts:
         self._totals["contacted"] += int(contacted.sum())
         self._totals["spend"] = self._totals["contacted"] * cost
         self._totals["expected_profit"] += float(profits[contacted].sum())
-        figures = (
-            pack(map("{:.6g}".format, values.tolist())) for values in (profits, probabilities, amounts)
-        )
+        figures = pack_decimals(profits, 4), pack_decimals(probabilities, 6), pack_decimals(amounts, 4)
         return [pack(np.where(contacted, "yes", "no").tolist()), *figures], profits, contacted

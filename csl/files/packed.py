@@ -111,6 +111,22 @@ def short_decimals(column: str) -> NDArray[np.float64] | None:
     return np.where(is_empty, np.nan, np.where(is_negative, -values, values))
 
 
+def pack_decimals(values: NDArray[np.float64], places: int) -> str:
+    """A column of numbers with this many decimal places, at least one."""
+    scaled = np.rint(np.abs(values) * 10**places)
+    if not (scaled < _POWERS_OF_TEN[-1]).all():
+        return pack(f"{value:.{places}f}" for value in values.tolist())
+    width = max(len(f"{scaled.max():.0f}"), places + 1)
+    shifted = scaled.astype(np.int64)[:, None] // 10 ** np.arange(width, dtype=np.int64)[::-1]
+    cells = np.insert(
+        (shifted % 10 + _ZERO).astype(np.uint8), [0, width - places, width], [_MINUS, _POINT, 0], axis=1
+    )
+    shown = np.ones(cells.shape, dtype=bool)
+    shown[:, 0] = (values < 0) & (scaled > 0)
+    shown[:, 1 : width - places] = shifted[:, : width - places - 1] > 0  # No leading zeros.
+    return _as_text(cells[shown][:-1])
+
+
 def _transposed(
     data: NDArray[np.uint8], starts: NDArray[np.intp], ends: NDArray[np.intp]
 ) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from csl.files import source
 from csl.files.options import ReadOptions
-from csl.files.packed import columns_of_lines, lines_of_columns, pack, short_decimals, unpack
+from csl.files.packed import columns_of_lines, lines_of_columns, pack, pack_decimals, short_decimals, unpack
 from csl.files.table import read_table
 from tests.files.saving import rows_of, save
 
@@ -49,6 +49,16 @@ def test_short_decimals_round_as_float_does(cells):
 @pytest.mark.parametrize("cell", ["-", ".", "-.", "1-2", "--1", "1.2.3", "1e5", "+1", "1 ", "é", "1" * 16])
 def test_other_forms_are_declined(cell):
     assert short_decimals(pack(["1", cell])) is None
+
+
+@given(st.lists(st.integers(-(10**6), 10**6) | st.integers(-(10**17), 10**17), min_size=1))
+def test_decimals_are_written_as_format_writes_them(hundredths):
+    values = np.array(hundredths) / 100
+    assert unpack(pack_decimals(values, 2)) == [f"{value:.2f}" for value in values]
+
+
+def test_decimals_are_rounded_and_zero_has_no_sign():
+    assert unpack(pack_decimals(np.array([0.996, -0.004, -12.3449]), 2)) == ["1.00", "0.00", "-12.34"]
 
 
 @pytest.mark.parametrize("size", range(12, 40, 3))
