@@ -61,7 +61,7 @@ def _marked_encoding(start: bytes) -> str | None:
 
 def _decoder(encoding: str, name: str) -> codecs.IncrementalDecoder:
     try:
-        "".encode(encoding)  # also refuses codecs that are not for text, such as "zip"
+        "".encode(encoding)  # Also refuses codecs that are not for text, such as "zip".
         return codecs.getincrementaldecoder(encoding)()
     except (LookupError, ValueError):
         raise InputError(f"{name}: {quoted(encoding)} is not a known encoding.") from None

@@ -13,7 +13,7 @@ from itertools import chain, islice
 
 from csl.exceptions import InputError
 from csl.files.decoding import decode
-from csl.files.layout import names_matched
+from csl.files.header import names_matched
 from csl.files.limits import HEAD_ROWS, MAX_COLUMNS, MAX_LINE_CHARACTERS
 from csl.files.options import ReadOptions
 from csl.files.packed import columns_of_lines

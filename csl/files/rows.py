@@ -44,7 +44,7 @@ class Grid:
     name: str
     blocks: Iterator[Block | RegularBlock]
     separator: str | None = None  # None for a sheet or a Parquet file
-    header_row: int | None = None  # where the format itself says
+    header_row: int | None = None  # Where the format itself says.
     share_read: Callable[[], float | None] = lambda: None
 
     @property
@@ -83,3 +83,8 @@ def as_text(value: object) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     return str(value)
+
+
+def filled_cells(row: Sequence[str]) -> list[int]:
+    """The positions of the cells that hold more than spaces."""
+    return [at for at, cell in enumerate(row) if cell.strip()]

@@ -46,7 +46,7 @@ def split_sheet(source: str) -> tuple[str, str | None]:
 def open_grid(
     source: str, options: ReadOptions, expected: Sequence[str], max_bytes: int | None
 ) -> Iterator[Grid]:
-    """The rows of a file. `expected` are names that help to find its sheet and separator."""
+    """The rows of a file. ``expected`` are names that help to find its sheet and separator."""
     path, sheet = split_sheet(source)
     if sheet is not None:
         options = replace(options, sheet=sheet)
@@ -66,7 +66,7 @@ def open_grid(
         if options.sheet is not None and not is_workbook:
             raise InputError(f"{name} is not a workbook, so it has no sheets to choose from.")
         is_parquet = start.startswith(b"PAR1") and not start.decode("latin-1").isprintable()
-        if size is None and (is_workbook or is_parquet):  # both are read from their end
+        if size is None and (is_workbook or is_parquet):  # Both are read from their end.
             pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
             file.write(start)
             shutil.copyfileobj(pipe, file)

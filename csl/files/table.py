@@ -31,7 +31,7 @@ class Table:
     share_read: float | None = None
     # The decimal mark of each column, once known. All parts of one file share it.
     marks: dict[int, DecimalMark] = field(default_factory=dict)
-    guessed: set[int] = field(default_factory=set)  # columns whose own cells did not show it
+    guessed: set[int] = field(default_factory=set)  # Columns whose own cells did not show it.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -65,7 +65,7 @@ class Table:
         return found[0] if found else None
 
     def require(self, name: object, role: str) -> int:
-        """The position of a column that must be there. `role` says why."""
+        """The position of a column that must be there. ``role`` says why."""
         column = self.find(name)
         if column is None:
             raise self.no_column(name, role)
@@ -89,9 +89,9 @@ def stream_table(
 ) -> Iterator[Table]:
     """A table in parts of bounded size; one empty part if it has only a header.
 
-    `source` is a path, "book.xlsx#Sheet" or "-". `expected` are names that the
+    ``source`` is a path, "book.xlsx#Sheet" or "-". ``expected`` are names that the
     header is likely to hold, which help to find the sheet, separator and header. With
-    `keep_blank_cases`, a line of bare separators is a case of which nothing is known, and not an empty row.
+    ``keep_blank_cases``, a line of bare separators is a case of which nothing is known.
     """
     with open_grid(os.fspath(source), options, expected, max_bytes) as grid:
         header, blocks = find_table(grid, expected, options.header_row, keep_blank_cases)
@@ -109,7 +109,7 @@ def read_table(
     expected: Sequence[str] = (),
     max_bytes: int = MAX_TABLE_BYTES,
 ) -> Table:
-    """A whole table, which must have at least one row. See `stream_table`."""
+    """A whole table, which must have at least one row. See ``stream_table``."""
     parts, size = [], 0
     for part in stream_table(source, options, expected, max_bytes):
         size += sum(map(len, part.packed))

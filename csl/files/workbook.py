@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from csl._messages import listing, quoted
 from csl.exceptions import InputError
-from csl.files.layout import names_matched
+from csl.files.header import names_matched
 from csl.files.limits import HEAD_ROWS, MAX_SHEET_ROWS, MAX_TABLE_BYTES, refuse_if_larger
 from csl.files.options import ReadOptions
 from csl.files.packages import require
@@ -46,7 +46,7 @@ def read_workbook(file: IO[bytes], name: str, options: ReadOptions, expected: Se
 def _damage_explained(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and extensions that are not read
+            warnings.simplefilter("ignore")  # About styles and extensions that are not read.
             yield
     except (InputError, MemoryError):
         raise
@@ -91,7 +91,7 @@ def _choose_sheet(sheets: list[Any], name: str, wanted: str | None, expected: Se
 
 
 def _values(sheet: Any) -> Iterator[list[object]]:
-    sheet.reset_dimensions()  # some programs record a size that is too small
+    sheet.reset_dimensions()  # Some programs record a size that is too small.
     for row in islice(sheet.iter_rows(), MAX_SHEET_ROWS):
         values = [_value(cell) for cell in row]
         while values and values[-1] is None:
