@@ -3,18 +3,16 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from csl._arguments import whole_number
 from csl._columns import Columns
+from csl._folds import draw_seed
 from csl.diagnosis.cases import Cases, leaves_of
 from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, evaluate, summarize
 from csl.diagnosis.learner import Learner
@@ -69,7 +67,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
         if progress is not None and not callable(progress):
             raise InputError("progress must be a function of one argument.")
-        learner, listener, seed = self._learner(), progress or ignore, self._seed()
+        learner, listener, seed = self._learner(), progress or ignore, draw_seed(self.random_state)
         cases = self._read(X, y, sample_weight, costs)
         folds = None if self.cv is None else read_folds(self.cv, cases, X, y, seed)
         policy, result = learner.study(cases, listener).learn(1, listener)
@@ -139,11 +137,6 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _learner(self) -> Learner:
         """The way to learn, with the settings checked."""
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, Integral):
-            return whole_number(self.random_state, "random_state")
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _read(self, X: Any, y: Any, sample_weight: Any, costs: Any = None) -> Cases:
         if getattr(y, "shape", ())[1:] == (1,):

@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from csl._arguments import finite_number, non_negative_number, one_of
+from csl._folds import draw_seed
 from csl.diagnosis.base import PolicyClassifier
 from csl.diagnosis.learner import Learner
 from csl.diagnosis.paper import PaperLearner
@@ -176,5 +177,5 @@ class DiagnosticClassifier(PolicyClassifier):
         if (effort := finite_number(self.effort, "effort")) <= 0:
             raise InputError(f"effort is {effort:g}. It must be above 0.")
         return DefaultLearner(
-            Budget.of(effort, engine), self.teacher, penalty, support, options, self._seed()
+            Budget.of(effort, engine), self.teacher, penalty, support, options, draw_seed(self.random_state)
         )

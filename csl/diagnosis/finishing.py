@@ -17,9 +17,10 @@ _PSEUDO_CASES = 2.0  # Pulls a node's probabilities towards its parent's.
 
 
 def finish(policy: Policy, cases: Cases, lesson: Lesson | None = None, min_support: float = 0) -> Policy:
-    """Drop branches that too few real cases take, round the thresholds, and fill in each node's figures.
+    """Drop branches that too few real cases take, and fill in each node's figures.
 
-    The probabilities are smoothed ones from the lesson, or without one the raw frequencies.
+    With a lesson, thresholds are rounded node by node and probabilities smoothed. Without one, as in the
+    paper, a column keeps its one threshold and the probabilities are raw frequencies.
     """
     policy, leaves = _supported(policy, cases, min_support)
     outcomes = cases.outcomes
@@ -32,12 +33,13 @@ def finish(policy: Policy, cases: Cases, lesson: Lesson | None = None, min_suppo
         probabilities = np.column_stack(by_class) / np.sum(by_class, axis=0)[:, None]
     else:
         probabilities = _smoothed_probabilities(policy, lesson)
+        policy = cases.policy(_rounded(policy, leaves, cases))
     figures = zip(
         support.tolist(), _expected_costs(policy, leaves, cases).tolist(), probabilities.tolist(), strict=True
     )
     nodes = [
         node._replace(support=weight, expected_cost=cost, probabilities=tuple(chances))
-        for node, (weight, cost, chances) in zip(_rounded(policy, leaves, cases), figures, strict=True)
+        for node, (weight, cost, chances) in zip(policy.nodes, figures, strict=True)
     ]
     return cases.policy(with_groups_merged(nodes))
 

@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._arguments import non_negative_number, one_of, whole_number
+from csl._folds import draw_seed
 from csl.diagnosis.base import PolicyClassifier
 from csl.diagnosis.cases import Cases
 from csl.diagnosis.finishing import finish
 from csl.diagnosis.learner import Learner
 from csl.diagnosis.lesson import Lesson, in_raw_values
+from csl.diagnosis.penalty import default_penalty
 from csl.diagnosis.progress import Listener
 from csl.diagnosis.questions import supervised_questions
-from csl.diagnosis.recipe import default_penalty, largest_sample
+from csl.diagnosis.recipe import largest_sample
 from csl.diagnosis.thresholds import entropy
 from csl.policy import Node, Policy
 
@@ -100,7 +102,7 @@ class GreedyDiagnosticClassifier(PolicyClassifier):
             non_negative_number(self.w, "w"),
             None if self.split_penalty is None else non_negative_number(self.split_penalty, "split_penalty"),
             min(whole_number(self.max_depth, "max_depth"), _DEEPEST),
-            self._seed(),
+            draw_seed(self.random_state),
         )
 
 

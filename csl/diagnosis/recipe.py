@@ -13,6 +13,7 @@ from csl.diagnosis.finishing import finish
 from csl.diagnosis.learner import search
 from csl.diagnosis.lesson import Lesson, in_raw_values
 from csl.diagnosis.outcomes import Outcomes
+from csl.diagnosis.penalty import default_penalty
 from csl.diagnosis.progress import Listener, Progress
 from csl.diagnosis.questions import supervised_questions
 from csl.diagnosis.sample import Sample
@@ -25,11 +26,7 @@ from csl.result import Result
 _FEWEST_CASES_TO_TEACH = 30
 _CASES_THAT_SIMULATION_IS_WORTH = 5000
 _LABEL_SHARE_OF_A_REAL_ROW = 0.5
-
-# The penalty for a question, in errors on one case. True labels are noisy and need more than the teacher's.
-_PENALTY_ON_TEACHER = 0.15
-_PENALTY_ON_LABELS = 2.0
-_MOST_PENALTY_PER_CASE = 0.03  # Lets a table of a few rows still be split.
+_MOST_SIMULATION = 8  # Times the usual number of rows. More would only cost memory.
 
 
 @dataclass(frozen=True)
@@ -47,19 +44,26 @@ class Budget:
     def of(cls, effort: float, engine: str) -> "Budget":
         """The reference engine is hundreds of times slower than the core, and gets a far smaller table."""
         is_compiled = engine == "compiled" or (engine == "auto" and _compiled.available())
-        unit = (
-            cls(30_000, 12_000, 200, 28, 5, 6 * 10**8)
-            if is_compiled
-            else cls(1_000, 600, 24, 8, 1, 2 * 10**7)
-        )
+        unit = _ON_THE_CORE if is_compiled else _ON_THE_REFERENCE
         more_rows = math.sqrt(effort)
         return replace(
             unit,
             real_rows=math.ceil(unit.real_rows * more_rows),
-            simulated_rows=math.ceil(unit.simulated_rows * more_rows),
+            simulated_rows=math.ceil(unit.simulated_rows * min(more_rows, _MOST_SIMULATION)),
             discrepancies=max(unit.discrepancies + math.floor(math.log2(effort) / 2), 0),
             work=math.ceil(unit.work * effort),
         )
+
+    def sample(self, cases: Cases, random: np.random.Generator) -> Sample:
+        return screened(Sample.draw(cases, self.real_rows, random), cases.prices, self.columns)
+
+
+_ON_THE_CORE = Budget(
+    real_rows=30_000, simulated_rows=12_000, columns=200, cuts=28, discrepancies=5, work=6 * 10**8
+)
+_ON_THE_REFERENCE = Budget(
+    real_rows=1_000, simulated_rows=600, columns=24, cuts=8, discrepancies=1, work=2 * 10**7
+)
 
 
 @dataclass(frozen=True)
@@ -75,11 +79,13 @@ class DefaultLearner:
 
     def study(self, cases: Cases, listener: Listener) -> "_DefaultStudent":
         random = np.random.default_rng(self.seed)
-        real = screened(Sample.draw(cases, self.budget.real_rows, random), cases.prices, self.budget.columns)
+        real = self.budget.sample(cases, random)
         table, probabilities, teacher, label_share = real, real.outcomes.certainties(), None, 1.0
         if self.teacher is not None and len(real.values) >= _FEWEST_CASES_TO_TEACH and real.features:
             listener(Progress("teacher"))
             teacher = Teacher.fit(real, None if isinstance(self.teacher, str) else self.teacher, random)
+        # Costs that differ by row can make a test worthwhile though it says nothing of the class.
+        if teacher is not None and (teacher.has_skill or real.outcomes.row_costs is not None):
             table, from_labels = _with_simulated_rows(real, self.budget.simulated_rows, random)
             probabilities = (1 - from_labels[:, None]) * teacher.probabilities(table.values)
             probabilities += from_labels[:, None] * table.outcomes.certainties()
@@ -120,22 +126,7 @@ class _DefaultStudent:
 
 def largest_sample(cases: Cases, random: np.random.Generator) -> Sample:
     """The rows and columns that a default fit on the compiled core learns from. Baselines get the same."""
-    budget = Budget.of(1, "compiled")
-    return screened(Sample.draw(cases, budget.real_rows, random), cases.prices, budget.columns)
-
-
-def default_penalty(lesson: Lesson) -> float:
-    """The split penalty, in money per case."""
-    errors = _PENALTY_ON_TEACHER + _PENALTY_ON_LABELS * lesson.label_share
-    return _typical_error(lesson.table.outcomes) * min(errors / lesson.table.n_cases, _MOST_PENALTY_PER_CASE)
-
-
-def _typical_error(outcomes: Outcomes) -> float:
-    """The root mean square of what is at stake for a row, among the decisions that are best for some row."""
-    losses = outcomes.losses(outcomes.certainties())
-    stakes = np.ptp(losses[:, np.unique(losses.argmin(axis=1))], axis=1)
-    largest = float(stakes.max())
-    return largest and largest * math.sqrt(np.average((stakes / largest) ** 2, weights=outcomes.weights))
+    return _ON_THE_CORE.sample(cases, random)
 
 
 def _with_simulated_rows(

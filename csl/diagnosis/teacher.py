@@ -16,8 +16,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
+from csl._folds import deal_folds, folds_of
 from csl.diagnosis.design import Design, Scale
-from csl.diagnosis.folds import deal, folds_of
 from csl.diagnosis.sample import Feature, Sample
 from csl.exceptions import InputError
 
@@ -26,6 +26,7 @@ _BLOCK = 2**15  # Rows predicted at once, so that memory stays flat.
 _LEAST_PROBABILITY = 1e-4  # Keeps one confident mistake from deciding a log loss.
 _SHARPNESSES = np.linspace(0, 2, 41)
 _PULL_TO_UNCHANGED = 2.0  # The log loss charged for a sharpness that is 1 away from 1.
+_LEAST_EVIDENCE = 4.0  # Log loss saved over all rows. Noise reaches it in about one sample of fifty.
 _KERNEL_CENTRES = 150
 
 
@@ -67,6 +68,7 @@ class Teacher:
     shares: NDArray[np.float64]  # The weight of each member.
     prior: NDArray[np.float64]
     sharpness: float  # Multiplies each class's log ratio to the prior.
+    has_skill: bool  # Whether it beat the prior on held-out rows by more than chance.
 
     @classmethod
     def fit(cls, sample: Sample, classifier: Any, random: np.random.Generator) -> Self:
@@ -76,15 +78,15 @@ class Teacher:
         members = default_members(sample.n_cases, seed) if classifier is None else [Member(classifier, "raw")]
         folds = folds_of(_fold_of_rows(sample, random))
         if len(folds) < 2 or not sample.features:
-            return cls(sample.features, [], np.zeros(0), prior, 0.0)
+            return cls(sample.features, [], np.zeros(0), prior, sharpness=0.0, has_skill=False)
 
         panels = [_Panel(sample.take(seen), members, seed) for seen, _ in folds]
         held_out = np.empty((len(members), len(sample.values), len(prior)))
         for panel, (_, unseen) in zip(panels, folds, strict=True):
             held_out[:, unseen] = panel.opinions(sample.values[unseen], range(len(members)))
         shares = _best_mixture(held_out[:, np.arange(len(sample.values)), outcomes.labels], outcomes.weights)
-        sharpness = _best_sharpness(np.tensordot(shares, held_out, 1), prior, sample)
-        return cls(sample.features, panels, shares, prior, sharpness)
+        sharpness, evidence = _calibration(np.tensordot(shares, held_out, 1), prior, sample)
+        return cls(sample.features, panels, shares, prior, sharpness, evidence >= _LEAST_EVIDENCE)
 
     def probabilities(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """The probability of each class, [row, class]."""
@@ -176,8 +178,8 @@ def _fold_of_rows(sample: Sample, random: np.random.Generator) -> NDArray[np.int
     )
     is_first = np.append(True, ~same.all(axis=1) | (labels[1:] != labels[:-1]))  # A sample is sorted.
     if log_cells < 2 * np.log(len(labels)):
-        return deal(labels, _FOLDS, random)
-    return deal(labels[is_first], _FOLDS, random)[np.cumsum(is_first) - 1]
+        return deal_folds(labels, _FOLDS, random)
+    return deal_folds(labels[is_first], _FOLDS, random)[np.cumsum(is_first) - 1]
 
 
 def _best_mixture(likelihoods: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -194,15 +196,18 @@ def _best_mixture(likelihoods: NDArray[np.float64], weights: NDArray[np.float64]
     return shares / shares.sum()
 
 
-def _best_sharpness(held_out: NDArray[np.float64], prior: NDArray[np.float64], sample: Sample) -> float:
-    """Temperature scaling. On labels that are noise it falls towards 0, which leaves only the prior."""
+def _calibration(
+    held_out: NDArray[np.float64], prior: NDArray[np.float64], sample: Sample
+) -> tuple[float, float]:
+    """The best sharpness, as in temperature scaling, and the log loss that it saves over the prior alone."""
     rows = np.arange(len(held_out))
 
     def log_loss(sharpness: float) -> float:
         logs = log_softmax(_sharpened(held_out, prior, sharpness), axis=1)[rows, sample.outcomes.labels]
-        return float(_PULL_TO_UNCHANGED * (sharpness - 1) ** 2 - sample.outcomes.weights @ logs)
+        return -float(sample.outcomes.weights @ logs)
 
-    return float(min(_SHARPNESSES, key=log_loss))
+    best = min(_SHARPNESSES, key=lambda each: log_loss(each) + _PULL_TO_UNCHANGED * (each - 1) ** 2)
+    return float(best), log_loss(0) - log_loss(best)
 
 
 def _sharpened(probabilities: NDArray[np.float64], prior: NDArray[np.float64], sharpness: float) -> Any:

@@ -32,11 +32,12 @@ def most_informative_cut(values: NDArray[np.float64], outcomes: Outcomes) -> tup
     below = np.cumsum(cells.reshape(-1, n_classes), axis=0)
     gains = entropy(below[-1]) - entropy(below[:-1]) - entropy(below[-1] - below[:-1])
     best = int(np.argmax(gains >= gains.max() - 1e-12))  # Rounding must not settle a tie.
-    return float(_midpoints(distinct[best : best + 2])[0]), max(float(gains[best]), 0.0)
+    below, above = distinct[best : best + 2].tolist()
+    return round_threshold(below / 2 + above / 2, below, above), max(float(gains[best]), 0.0)
 
 
 def quantile_cuts(values: NDArray[np.float64], outcomes: Outcomes, most: int) -> NDArray[np.float64]:
-    """Round numbers near the quantiles. All classes count alike, so that cuts reach a rare one's tail."""
+    """Round numbers near the quantiles. All classes count alike, to reach the tail of a rare one."""
     known = ~np.isnan(values)
     distinct, ranks = np.unique(values[known], return_inverse=True)
     if len(distinct) <= most + 1:
@@ -71,7 +72,7 @@ def round_threshold(threshold: float, below: float, above: float) -> float:
     candidate = roundest(threshold / 2 + below / 2, threshold / 2 + above / 2)
     if candidate == below:  # New cases just above this value would fall on the wrong side.
         candidate = roundest(0.75 * below + 0.25 * above, below / 2 + above / 2)
-    return candidate if below <= candidate < above else threshold
+    return candidate if below <= candidate < above else below
 
 
 def roundest(low: float, high: float) -> float:

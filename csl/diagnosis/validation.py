@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
 from csl._arguments import finite_number, whole_number
+from csl._folds import Fold, draw_seed, split_rows
 from csl.diagnosis.cases import Cases, leaves_of
 from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, Route, bill, summarize
-from csl.diagnosis.folds import Fold, deal, folds_of
 from csl.diagnosis.learner import Learner
 from csl.diagnosis.progress import Listener, Progress, ignore
 from csl.diagnosis.recipe import largest_sample
@@ -82,7 +81,7 @@ def sweep_error_costs(
     if not factors or min(factors) <= 0:
         raise InputError(f"factors is {factors}. It must hold at least one number, and all above 0.")
     learner, cases = model._learner(), model._read(X, y, sample_weight)
-    folds = [] if cv is None else read_folds(cv, cases, X, y, model._seed())
+    folds = [] if cv is None else read_folds(cv, cases, X, y, draw_seed(model.random_state))
     student = learner.study(cases, ignore)
     tasks = [delayed(student.learn)(factor, ignore) for factor in factors]
     tasks += [delayed(_sweep_fold)(learner, cases, fold, factors) for fold in folds]
@@ -115,13 +114,13 @@ def cross_validate(
 
 def read_folds(cv: Any, cases: Cases, X: Any, y: Any, seed: int) -> list[Fold]:
     """Read ``cv``: a number of stratified folds, a scikit-learn splitter, or pairs of row indices."""
-    if isinstance(cv, Integral | float):
+    if isinstance(cv, Real):
         if whole_number(cv, "cv", least=2) > cases.frame.n_rows:
             raise InputError(
                 f"cv is {cv}, and there are only {cases.frame.n_rows} cases (n_samples) to hold out."
             )
-        return folds_of(deal(cases.outcomes.labels, int(cv), np.random.default_rng(seed)))
-    folds = [(np.asarray(seen), np.asarray(unseen)) for seen, unseen in check_cv(cv).split(X, y)]
+        return split_rows(cv, None, cases.outcomes.labels, seed)
+    folds = split_rows(cv, X, y, seed)
     if (kept := cases.rows) is not None:  # Rows of weight 0 are gone.
         folds = [
             (np.flatnonzero(np.isin(kept, seen)), np.flatnonzero(np.isin(kept, unseen)))

@@ -51,7 +51,8 @@ def test_the_papers_way_finds_pimas_optimum_from_raw_columns(data_dir):
     published = dict(zip(X, PIMA_THRESHOLDS, strict=True))
     for node in model.policy_.nodes:
         if node.children:
-            assert (X[node.column] > node.threshold).equals(X[node.column] > published[node.column])
+            moved = (X[node.column] > node.threshold) != (X[node.column] > published[node.column])
+            assert set(X[node.column][moved]) <= {0.528}  # The paper prints 0.5275 to three places.
     assert "Proved optimal" in model.summary()
 
 

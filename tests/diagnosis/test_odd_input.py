@@ -17,7 +17,7 @@ PRICES, ERRORS = np.array([1, 2, 0.5]), np.array([[0, 90], [70, 0]])
 @pytest.fixture(scope="module", params=["default", "paper", "greedy"])
 def model(request):
     if request.param == "greedy":
-        return csl.GreedyDiagnosticClassifier(PRICES, ERRORS, rule="voi").fit(X, Y)
+        return csl.GreedyDiagnosticClassifier(PRICES, ERRORS, rule="voi", split_penalty=0).fit(X, Y)
     return csl.DiagnosticClassifier(PRICES, ERRORS, preset=request.param, effort=0.05).fit(X, Y)
 
 
@@ -106,7 +106,7 @@ def test_the_unit_of_weight_changes_nothing(model, weights, scale):
 
 @pytest.mark.parametrize("scale", [2.0**-900, 2.0**900])
 def test_measurements_of_any_size(model, scale):
-    assert clone(model).fit(X * scale, Y).training_.cost == pytest.approx(model.training_.cost, rel=0.2)
+    assert clone(model).fit((X - 5) * scale, X[:, 1] > 3).training_.cost == PRICES[1]
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])

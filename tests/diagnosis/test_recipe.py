@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -29,6 +30,12 @@ def test_on_noise_it_takes_no_test():
     assert untested >= 18
 
 
+def test_a_strong_effect_survives_a_teacher_that_sees_nothing():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    model = csl.DiagnosticClassifier(1, [[0, 100], [100, 0]], teacher=DummyClassifier()).fit(X, X[:, 1] > 0)
+    assert model.training_.cost == 1
+
+
 def test_on_new_cases_it_beats_tuned_cart_and_the_optimum_of_the_training_rows(clinic, clinic_model):
     X, y, prices, errors = clinic
     new = csl.datasets.make_clinic(20_000, random_state=1)
@@ -51,6 +58,7 @@ def test_a_teacher_that_memorises_noise_is_calibrated_back_to_the_prior(copies):
     X, y = random.normal(size=(300, 3)), random.random(300) < 0.3
     teacher = Teacher.fit(sample_of(X, y, sample_weight=[copies, 1] * 150), DecisionTreeClassifier(), random)
     assert np.abs(teacher.probabilities(X)[:, 1] - 0.3).max() < 0.15
+    assert not teacher.has_skill
 
 
 @pytest.mark.parametrize("teacher", [LogisticRegression(max_iter=1000), KNeighborsClassifier(15)])
