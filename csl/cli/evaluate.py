@@ -8,7 +8,7 @@ import csl
 from csl._messages import counted
 from csl.cli import options
 from csl.cli.decisions import Decisions
-from csl.cli.models import expected_names, read_for
+from csl.cli.models import expected_names, read_for, saved_budget
 from csl.cli.summaries import campaign_summary, confusion_table, cost_table
 from csl.cli.terminal import print_json, progress
 from csl.exceptions import InputError
@@ -54,6 +54,7 @@ def evaluate(
                 raise InputError(
                     f"--errors and --skip-unlabelled are for flow charts, and {model} holds a campaign."
                 )
+            saved_budget(loaded, model)
             figures, summary = _earnings(loaded, table, target_at, worth)
         else:
             if worth is not None:

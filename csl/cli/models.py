@@ -6,9 +6,11 @@ from numpy.typing import NDArray
 
 from csl.exceptions import InputError
 from csl.files.new_cases import Vocabulary, are_numbers, locate, read_known_columns
+from csl.files.notes import note
 from csl.files.table import Table
 from csl.policy import Policy
 from csl.storage.envelope import load_policy
+from csl.views.wording import money
 
 
 def load_chart(path: str) -> Policy:
@@ -17,6 +19,13 @@ def load_chart(path: str) -> Policy:
     if policy is None:
         raise InputError(f"{path} holds a campaign, which has no flow chart. Apply it with csl predict.")
     return policy
+
+
+def saved_budget(campaign: Any, path: str) -> float | None:
+    """The budget that a campaign was saved with. The user may have forgotten it, and is reminded."""
+    if campaign.budget is not None:
+        note(f"{path} was saved with a budget of {money(campaign.budget)}, which applies here too.")
+    return campaign.budget
 
 
 def vocabulary_of(model: Any) -> Vocabulary:

@@ -12,7 +12,7 @@ from csl._messages import counted
 from csl.cli import options
 from csl.cli.contacts import Contacts
 from csl.cli.decisions import Decisions
-from csl.cli.models import expected_names
+from csl.cli.models import expected_names, saved_budget
 from csl.cli.terminal import print_json, progress, tell
 from csl.exceptions import InputError
 from csl.files.options import ReadOptions
@@ -65,7 +65,7 @@ def predict(
     else:
         if blank == "not-taken":
             raise InputError(f"--blank not-taken is for flow charts, and {model} holds a campaign.")
-        budget = loaded.budget if budget is None else budget
+        budget = saved_budget(loaded, model) if budget is None else budget
         scorer = Contacts(loaded, budget)
 
     names = expected_names(loaded)

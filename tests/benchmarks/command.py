@@ -1,5 +1,6 @@
 """How fast the command starts, and how fast it applies a model to a million rows."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -82,13 +83,29 @@ def time_predict(name):
     )
 
 
+def measure_stream(name):
+    """Peak memory on a file ten times as long."""
+    draw_rows(learn(name))
+    header, line_end, body = Path("rows.csv").read_bytes().partition(b"\n")
+    with open("rows.csv", "wb") as file:
+        file.writelines([header, line_end, *[body] * 10])
+    memory = peak_megabytes("predict", "model.json", "rows.csv", "-o", os.devnull)
+    print(f"{name}, ten million rows, {10 * len(body) / 1e6:.0f} MB: {memory:.0f} MB of memory")
+
+
 def main():
-    time_start()
-    if DATA_DIR is None:
-        sys.exit("Set CSL_DATA_DIR to time csl predict.")
+    """With no argument, everything. Otherwise any of: start, stream, and the names of data sets."""
+    parts = sys.argv[1:] or ["start", "bupa", "heart", "thyroid", "kdd98", "stream"]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for name in sys.argv[1:] or ("bupa", "heart", "thyroid", "kdd98"):
-            time_predict(name)
+        for part in parts:
+            if part == "start":
+                time_start()
+            elif DATA_DIR is None:
+                print(f"{part}: skipped, as CSL_DATA_DIR is not set")
+            elif part != "stream":
+                time_predict(part)
+            elif sys.platform == "linux":
+                measure_stream("heart")
 
 
 if __name__ == "__main__":

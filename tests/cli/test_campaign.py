@@ -38,10 +38,15 @@ def test_from_a_history_to_a_ranked_list_and_a_saved_model(folder):
 
 
 def test_a_budget_limits_the_prospects_and_not_the_history(folder):
-    figures = json.loads(run(f"{LEARN} --prospects list.csv -o mail.csv --budget 1 --all --json").stdout)
+    figures = json.loads(
+        run(f"{LEARN} --prospects list.csv -o mail.csv --budget 1 --all --json --save m.json").stdout
+    )
     mail = records((folder / "mail.csv").read_text())
     assert [(row["id"], row["contact"]) for row in mail] == [("003", "yes"), ("002", "no"), ("001", "no")]
     assert (figures["prospects"]["spend"], figures["held_out"]["spend"]) == (1, 800)
+    again = run("predict m.json list.csv")
+    assert [row["contact"] for row in records(again.stdout)] == ["no", "no", "yes"]
+    assert "saved with a budget of 1.00" in again.stderr
 
 
 def test_a_history_of_yes_and_no_with_a_budget(folder):
