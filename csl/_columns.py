@@ -82,7 +82,9 @@ def as_column(values: Any) -> NDArray[Any]:
     array = _as_array(values)
     if is_numeric(array):
         return array
-    if array.dtype.kind in "mM":
+    if array.dtype.kind == "m":
+        return array / np.timedelta64(1, "D")  # Durations count in days.
+    if array.dtype.kind == "M":
         return np.where(np.isnat(array), np.array(None), array.astype(str).astype(object))
     objects = array.astype(object, copy=False)
     kinds = set(map(type, objects.flat))

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._columns import factorize, is_numeric
+from csl._columns import blanks, factorize, is_numeric
 from csl._messages import quoted
 from csl.exceptions import CslWarning, InputError
 
@@ -115,6 +115,8 @@ def read_numbers(cells: NDArray[Any], name: Hashable, dates: bool = False) -> ND
 
 
 def _learn_column(name: Hashable, cells: NDArray[Any], categorical: bool) -> NumberColumn | TextColumn:
+    if blanks(cells).all():  # Nothing is known of its kind, and a text column accepts anything later.
+        return TextColumn(name, (None,))
     if is_numeric(cells) and not categorical:
         return _number_column(name, cells, dates=False)
     codes, values = factorize(cells)

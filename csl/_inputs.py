@@ -27,7 +27,9 @@ class RawTableMixin:
 
 
 def as_table(X: Any) -> Any:
-    """A frame, a sparse matrix or an array, with at least one row and one column."""
+    """A frame, a sparse matrix or an array, with at least one row and one column; or a list of documents."""
+    if _is_documents(X):
+        return np.asarray(X, dtype=object)
     if sparse.issparse(X):
         X = X.tocsr()
     elif not hasattr(X, "columns"):
@@ -38,10 +40,20 @@ def as_table(X: Any) -> Any:
     return X
 
 
+def _is_documents(X: Any) -> bool:
+    """Whether X is one text per row, as a pipeline that starts with a vectoriser takes it."""
+    flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+    return flat and isinstance(next(iter(X), None), str)
+
+
+def _width(table: Any) -> int:
+    return table.shape[1] if len(table.shape) == 2 else 1
+
+
 def training_table(estimator: Any, X: Any) -> Any:
     """X as a table, whose columns the estimator remembers."""
     X = as_table(X)
-    remember_columns(estimator, Columns(X).names if hasattr(X, "columns") else None, X.shape[1])
+    remember_columns(estimator, Columns(X).names if hasattr(X, "columns") else None, _width(X))
     return X
 
 
@@ -66,9 +78,9 @@ def prediction_table(estimator: Any, X: Any) -> Any:
                     f"X has no column {quoted(name)}.{did_you_mean(name, set(table.names) - set(names))}"
                 )
         return X if table.names == tuple(names) else X[list(names)]
-    if X.shape[1] != estimator.n_features_in_:
+    if _width(X) != estimator.n_features_in_:
         raise InputError(
-            f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"X has {_width(X)} features, but {type(estimator).__name__} is expecting "
             f"{estimator.n_features_in_} features as input."
         )
     return X

@@ -13,19 +13,23 @@ from csl._inputs import RawTableMixin, column_positions, learn_encoding, predict
 from csl.calibration._base import ProbabilityClassifier
 from csl.exceptions import InputError
 
+_FAR = 1e100
+
 
 class _Factor(NamedTuple):
     """One column's factor in the likelihood."""
 
     position: int
     model: GaussianNB | CategoricalNB
+    unit: float  # Numbers are measured in their range, so that no square overflows.
 
     def log_likelihoods(self, values: Values) -> NDArray[np.float64]:
         x = values[self.position]
         if isinstance(self.model, CategoricalNB):
             by_category = self.model.feature_log_prob_[0].T
             return np.vstack([by_category, np.zeros(by_category.shape[1])])[x]
-        joint = self.model.predict_joint_log_proba(np.nan_to_num(x)[:, None])
+        scaled = np.clip(np.nan_to_num(x / self.unit), -_FAR, _FAR)
+        joint = self.model.predict_joint_log_proba(scaled[:, None])
         return np.where(np.isnan(x)[:, None], 0, joint - np.log(self.model.class_prior_))
 
 
@@ -65,8 +69,9 @@ class MixedNaiveBayes(RawTableMixin, ProbabilityClassifier):
             rows = known & (weights > 0)
             in_every_class = np.count_nonzero(np.bincount(codes[rows])) == np.count_nonzero(self.base_rates_)
             if in_every_class and np.ptp(x[rows]) > 0:
-                model.fit(x[rows, None], codes[rows], sample_weight=weights[rows])
-                self._factors.append(_Factor(position, model))
+                unit = 1.0 if isinstance(column, TextColumn) else float(np.ptp(x[rows]))
+                model.fit(x[rows, None] / unit, codes[rows], sample_weight=weights[rows])
+                self._factors.append(_Factor(position, model, unit))
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -80,6 +80,8 @@ def _totals(
 ) -> tuple[float, NDArray[np.float64]]:
     """The total cost of the decisions made, and that of each decision if it were made for all."""
     y = one_per_row(y, None)
+    if not len(y):
+        raise InputError("y has no rows.")
     decided = one_per_row(decided, len(y), "decided")
     if classes is None:
         classes = in_order(

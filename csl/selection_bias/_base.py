@@ -1,5 +1,6 @@
 """The part that the regressors share: an outcome that is NaN where it was not seen, and named terms."""
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Self
@@ -19,7 +20,7 @@ from csl._inputs import (
     read_values,
     training_table,
 )
-from csl.exceptions import InputError
+from csl.exceptions import CslWarning, InputError
 
 
 class SelectedOutcomeRegressor(RawTableMixin, RegressorMixin, BaseEstimator, ABC):
@@ -40,7 +41,14 @@ class SelectedOutcomeRegressor(RawTableMixin, RegressorMixin, BaseEstimator, ABC
     ) -> tuple[Any, NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
         """The table, the outcomes, the weights, and which rows have both an outcome and some weight."""
         X = training_table(self, X)
-        return X, *_read_seen(y, sample_weight, X.shape[0])
+        outcomes, weights, seen = _read_seen(y, sample_weight, X.shape[0])
+        if not np.isnan(outcomes).any() and np.mean(outcomes == 0) > 0.5:
+            warnings.warn(
+                "Most of y is 0, and each 0 counts as an outcome. If it means no response, make it NaN.",
+                CslWarning,
+                stacklevel=3,
+            )
+        return X, outcomes, weights, seen
 
 
 def _read_seen(

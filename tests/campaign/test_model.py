@@ -201,6 +201,19 @@ def test_dates_count_as_days(model):
     assert by_date.categories_["channel"] == ("letter", "online", "event")
 
 
+def test_durations_count_as_days(model):
+    def timed(table):
+        return table.assign(months_since_gift=pd.to_timedelta(table["months_since_gift"], unit="D"))
+
+    by_duration = csl.CampaignModel(0.68).fit(timed(X), AMOUNTS)
+    np.testing.assert_allclose(by_duration.expected_profit(timed(NEW)), model.expected_profit(NEW))
+
+
+def test_a_column_that_was_all_blank_accepts_anything():
+    model = csl.CampaignModel(0.68).fit(X[:500].assign(note=np.nan), AMOUNTS[:500])
+    np.testing.assert_array_equal(model.predict(X.assign(note="moved")), model.predict(X.assign(note=3)))
+
+
 def test_declared_categories_are_not_numbers():
     coded = X.assign(region=pd.Categorical(X["region"].factorize()[0]))
     model = csl.CampaignModel(0.68).fit(coded, AMOUNTS)

@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from sklearn import config_context
 from sklearn.dummy import DummyClassifier
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
@@ -139,7 +142,19 @@ def test_an_estimator_that_cannot_do_the_job_is_named():
         csl.DirectDecisionClassifier(KNeighborsClassifier()).fit(X, Y, sample_weight=1 + Y)
 
 
-@pytest.mark.parametrize("scoring", [None, csl.metrics.cost_scorer()])
+def test_a_pipeline_can_take_documents():
+    model = csl.DirectDecisionClassifier(make_pipeline(CountVectorizer(), LogisticRegression()))
+    assert model.fit(["win cash", "team lunch"], ["spam", "ham"]).predict(pd.Series(["cash"])).tolist() == [
+        "spam"
+    ]
+
+
+routes_to_score = pytest.mark.skipif(
+    Version(sklearn.__version__) < Version("1.8"), reason="older searches route nothing to a pipeline's score"
+)
+
+
+@pytest.mark.parametrize("scoring", [pytest.param(None, marks=routes_to_score), csl.metrics.cost_scorer()])
 def test_costs_travel_through_pipelines_and_searches(scoring):
     by_hand = []
     for train, test in KFold(4).split(X):

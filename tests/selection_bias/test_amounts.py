@@ -120,6 +120,11 @@ def test_the_cap_leaves_out_outliers():
         csl.CappedLinearRegressor(1).fit(X, y)
 
 
+def test_zeros_that_probably_mean_no_response_warn():
+    with pytest.warns(CslWarning, match="make it NaN"):
+        csl.CappedLinearRegressor().fit([[1], [2], [3]], [0, 0, 10])
+
+
 def test_text_and_blanks_become_named_terms():
     X = pd.DataFrame(
         {"gift": [1, 2, 3, None, 2], "by": ["post", "post", "post", "post", "web"], "unused": np.inf}

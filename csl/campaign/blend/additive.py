@@ -12,7 +12,7 @@ from csl.campaign.blend.newton import fit_penalised
 _BEND_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _TAIL = 0.0005  # A curve is flat over this share of the rows at each end, so outliers cannot pull it.
 # A Newton step is quadratic in the terms. The features left out of a wide table still reach the trees.
-_MOST_SLOPES = 200
+_MOST_SLOPES = 1000
 _MOST_BENT = 24
 
 
@@ -76,12 +76,18 @@ def _rescaled(x: Floats, log_scale: float | None) -> Floats:
 
 def _choose_axes(features: Floats, y: Floats, weights: Floats) -> list[_Axis]:
     axes = [axis for index, x in enumerate(features) if (axis := _axis(index, x))]
-    if len(axes) > _MOST_BENT:
-        residuals = weights * (y - np.average(y, weights=weights))
-        axes.sort(key=lambda axis: -_relevance(axis, features[axis.feature], residuals))
-    bendable = [axis.feature for axis in axes if len(axis.knots) > 2][:_MOST_BENT]
+    n_bendable = sum(len(axis.knots) > 2 for axis in axes)
+    if n_bendable <= _MOST_BENT and len(axes) <= _MOST_SLOPES:
+        return axes
+
+    residuals = weights * (y - np.average(y, weights=weights))
+    relevance = {axis.feature: _relevance(axis, features[axis.feature], residuals) for axis in axes}
+    axes.sort(key=lambda axis: -relevance[axis.feature])
+    # The best of many useless features looks useful, so to bend, one must beat what luck would reach.
+    luck = np.sqrt(2 * np.log(sum(len(axis.knots) - 1 for axis in axes)))
+    bent = [axis.feature for axis in axes if len(axis.knots) > 2 and relevance[axis.feature] > luck]
     return [
-        axis if axis.feature in bendable else axis._replace(knots=axis.knots[[0, -1]])
+        axis if axis.feature in bent[:_MOST_BENT] else axis._replace(knots=axis.knots[[0, -1]])
         for axis in axes[:_MOST_SLOPES]
     ]
 
@@ -109,6 +115,6 @@ def _log_scale(x: Floats) -> float | None:
 
 
 def _relevance(axis: _Axis, x: Floats, residuals: Floats) -> float:
-    """The greatest correlation of one of the axis's terms with the target, up to a common factor."""
+    """The greatest z-score of the correlation between one of the axis's terms and the target."""
     terms = axis.terms(_rescaled(x, axis.log_scale))
-    return float(np.max(np.abs(terms @ residuals) / terms.std(axis=1)))
+    return float(np.max(np.abs(terms @ residuals) / terms.std(axis=1)) / np.linalg.norm(residuals))

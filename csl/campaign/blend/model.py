@@ -68,7 +68,8 @@ def fit_amount(
 def _fit(
     encoding: Encoding, values: Values, y: Floats, weights: Floats, loss: Loss, seed: int, n_jobs: int | None
 ) -> Blend:
-    weights = weights / weights.mean()
+    weights = weights / weights.max()  # So that their sum cannot overflow.
+    weights /= weights.mean()
     if y.min() == y.max():
         return Blend(loss, encoding, {}, loss.constant(y, weights), (), Trees.empty())
 

@@ -16,7 +16,6 @@ from csl.campaign.blend.losses import Floats, Loss
 _MOST_STEPS = 30
 _SETTLED = 0.05  # A gain in log likelihood that is far below the noise.
 _LONGEST_STEP = 10  # In a row's score.
-_FIRST_PRECISION = 10.0
 _INTERCEPT_PRECISION = 1e-6
 _POOLING = 2  # A group is drawn towards the others of its kind as if by this many coefficients.
 _INNER_ROUNDS = 5
@@ -29,7 +28,7 @@ def fit_penalised(
     coefficients = np.zeros(len(design))
     coefficients[0] = loss.constant(y, weights)
     scores = np.full(len(y), coefficients[0])
-    precisions = np.where(groups == 0, _INTERCEPT_PRECISION, _FIRST_PRECISION)
+    precisions = np.where(groups == 0, _INTERCEPT_PRECISION, len(design))  # Together, a variance of about 1.
     freedom = 1.0
 
     def objective(coefficients: Floats, scores: Floats) -> float:
