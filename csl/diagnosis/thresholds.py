@@ -11,6 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 from csl.diagnosis.outcomes import Outcomes
 from csl.diagnosis.sample import Sample
 
+_FEWEST_IN_A_TAIL = 8
+
 
 def entropy(class_weights: NDArray[Any]) -> NDArray[Any]:
     """The entropy in bits times the total weight, over the last axis."""
@@ -36,18 +38,26 @@ def most_informative_cut(values: NDArray[np.float64], outcomes: Outcomes) -> tup
     return round_threshold(below / 2 + above / 2, below, above), max(float(gains[best]), 0.0)
 
 
-def quantile_cuts(values: NDArray[np.float64], outcomes: Outcomes, most: int) -> NDArray[np.float64]:
-    """Round numbers near the quantiles. All classes count alike, to reach the tail of a rare one."""
+def quantile_cuts(values: NDArray[np.float64], outcomes: Outcomes, count: int) -> NDArray[np.float64]:
+    """Round numbers near quantiles in which all classes weigh alike, and ever further into the tails."""
     known = ~np.isnan(values)
     distinct, ranks = np.unique(values[known], return_inverse=True)
-    if len(distinct) <= most + 1:
-        return _midpoints(distinct)
-    balanced = outcomes.weights / outcomes.class_weights()[outcomes.labels]
-    mass = np.cumsum(np.bincount(ranks, balanced[known]))
     gaps = _midpoints(distinct)
-    centres = np.arange(1, most + 1)[:, None] + [-0.25, 0.25]
-    spans = np.minimum(np.searchsorted(mass, mass[-1] * centres / (most + 1)), len(gaps) - 1)
-    return np.unique([roundest(low, high) for low, high in gaps[spans].tolist()])
+    if len(gaps) <= count:
+        return gaps
+    balanced = outcomes.weights / outcomes.class_weights()[outcomes.labels]
+    even = (np.arange(1, count + 1)[:, None] + [-0.25, 0.25]) / (count + 1)
+    tail = 0.5 ** np.arange(math.log2(count), math.log2(len(ranks) / _FEWEST_IN_A_TAIL))[:, None] * [
+        0.85,
+        1.15,
+    ]
+
+    def spans(shares: NDArray[Any], weights: NDArray[np.float64]) -> list[list[float]]:
+        mass = np.cumsum(np.bincount(ranks, weights[known]))
+        return gaps[np.minimum(np.searchsorted(mass, mass[-1] * shares), len(gaps) - 1)].tolist()
+
+    tails = np.vstack([tail, 1 - tail[:, ::-1]])
+    return np.unique([roundest(*span) for span in spans(even, balanced) + spans(tails, outcomes.weights)])
 
 
 def tree_cuts(sample: Sample, n_leaves: int) -> list[NDArray[np.float64]]:
