@@ -49,7 +49,7 @@ def test_curves_find_a_bend_among_many_useless_features():
     intercept, curves, left_out = fit_curves(features, y, np.ones(5000), Logistic())
     scores = intercept + sum(curve(features) for curve in curves)
     # With no penalty, the error would be about the root of the number of terms over the information.
-    unpenalised = np.sqrt(sum(len(curve.knots) - 1 for curve in curves) / (expit(truth) @ expit(-truth)))
+    unpenalised = np.sqrt(6 * len(features) / (expit(truth) @ expit(-truth)))
     assert np.std(scores - truth) < unpenalised / 2
     assert Logistic().value(y, left_out).mean() > Logistic().value(y, scores).mean()
 

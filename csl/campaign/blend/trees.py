@@ -17,6 +17,7 @@ N_LEAVES = 2**DEPTH
 N_SPLITS = N_LEAVES - 1
 _N_BINS = 255
 _PLENTY = 10_000  # Up to this many non-responders, a booster is quick enough to take them all.
+_MOST_ROWS = 500_000
 _SETTINGS = {
     "max_depth": DEPTH,
     "max_features": 0.5,
@@ -131,7 +132,9 @@ def _boost(
     held_out: NDArray[np.bool_],
     seed: int,
 ) -> tuple[float, Trees]:
-    kept, offset = loss.thin(y, _PLENTY, np.random.default_rng(seed))  # Each fold draws its own sample.
+    random = np.random.default_rng(seed)  # Each fold draws its own sample, so together they see more.
+    kept, offset = loss.thin(y, _PLENTY, random)
+    kept &= random.random(len(y)) < _MOST_ROWS / kept.sum()
     train, test = kept & ~held_out, kept & held_out
     booster = loss.booster(early_stopping=True, random_state=seed, **_SETTINGS)
     weighted = weights.min() < weights.max()
