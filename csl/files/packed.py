@@ -37,12 +37,17 @@ def columns_of_lines(text: str, separator: str) -> list[str] | None:
     """The columns of whole lines of text, or None if they need a real parser.
 
     They do unless every line has the same number of cells and is not empty, no cell starts with a space,
-    and quotes only enclose whole cells.
+    and quotes only enclose whole cells of one line.
     """
     if not separator.isascii():
         return None
     data = _as_bytes(text)
     ends = np.flatnonzero((data == ord(separator)) | (data == _LINE_END))
+    if '"' in text:
+        is_quoted = np.logical_xor.accumulate(data == _QUOTE)[ends]
+        if (data[ends[is_quoted]] == _LINE_END).any():
+            return None
+        ends = ends[~is_quoted]
     ends_line = data[ends] == _LINE_END
     width = int(ends_line.argmax()) + 1
     if np.count_nonzero(ends_line) * width != len(ends) or not ends_line[width - 1 :: width].all():

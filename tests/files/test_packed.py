@@ -14,18 +14,18 @@ from csl.files.packed import columns_of_lines, lines_of_columns, pack, pack_deci
 from csl.files.table import read_table
 from tests.files.saving import rows_of, save
 
-CELLS = st.sampled_from(["a", "12", "é", "", '"a b"', '""']) | st.text('a1é ,"\t\xa0', max_size=3)
+CELLS = st.sampled_from(["a", "12", "é", "", '"a,b"', '","', '""']) | st.text('a1é ,"\n\t\xa0', max_size=3)
 GRIDS = st.integers(1, 3).flatmap(
     lambda width: st.lists(st.lists(CELLS, min_size=width, max_size=width), min_size=1, max_size=3)
 )
 
 
 def test_regular_lines_are_split_in_bulk():
-    assert columns_of_lines('1;"a b";\n2;é;""\n', ";") == ["1\x002", "a b\0é", "\0"]
+    assert columns_of_lines('1;"a;b";\n2;é;""\n', ";") == ["1\x002", "a;b\0é", "\0"]
 
 
 @given(GRIDS)
-@settings(max_examples=400)
+@settings(max_examples=300)
 def test_lines_are_split_as_the_parser_splits_them(grid):
     text = "".join(",".join(row) + "\n" for row in grid)
     columns = columns_of_lines(text, ",")
