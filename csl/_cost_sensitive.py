@@ -11,8 +11,9 @@ from sklearn.utils import Tags
 from csl._arguments import row_weights
 from csl._columns import in_order
 from csl._delegation import inherit_input_tags
-from csl._inputs import label_array, one_per_row, prediction_table, read_labels
+from csl._inputs import prediction_table
 from csl._row_costs import COSTS_REQUESTED, ROUTING_HINT, CostAxes, cost_of_each_decision
+from csl._targets import label_array, one_per_row, read_labels
 from csl.calibration import SmoothedTreeClassifier
 from csl.exceptions import InputError
 

@@ -9,8 +9,9 @@ from csl._arguments import finite_array, row_weights
 from csl._cost_sensitive import CostSensitiveClassifier
 from csl._delegation import class_probabilities, fit_classifier, require_probabilities
 from csl._folds import draw_seed
-from csl._inputs import label_array, prediction_table, training_table
+from csl._inputs import prediction_table, training_table
 from csl._row_costs import CostAxes
+from csl._targets import label_array
 from csl.exceptions import InputError
 
 __all__ = ["DirectDecisionClassifier", "decide"]

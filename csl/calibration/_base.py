@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from csl._arguments import row_weights
-from csl._inputs import read_labels, training_table
+from csl._inputs import training_table
+from csl._targets import read_labels
 
 
 class ProbabilityClassifier(ClassifierMixin, BaseEstimator, ABC):

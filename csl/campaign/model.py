@@ -18,13 +18,13 @@ from csl._inputs import (
     as_table,
     learn_encoding,
     prediction_table,
-    read_amounts,
     read_values,
     take_rows,
     training_table,
 )
 from csl._messages import quoted
 from csl._row_costs import COSTS_REQUESTED, ROUTING_HINT, contact_costs
+from csl._targets import read_amounts
 from csl.calibration import AveragedClassifier
 from csl.campaign.contacts import select_contacts
 from csl.campaign.evaluation import CampaignEvaluation

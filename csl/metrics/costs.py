@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from csl._arguments import row_weights
 from csl._columns import in_order
-from csl._inputs import one_per_row
 from csl._row_costs import CostAxes, cost_of_each_decision
+from csl._targets import one_per_row
 from csl.costs import factorize_labels
 from csl.exceptions import InputError
 

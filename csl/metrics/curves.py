@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from csl._arguments import finite_array, row_weights, whole_number
 from csl._histogram import bin_means, equal_size_edges
-from csl._inputs import one_per_row, read_flags
 from csl._row_costs import contact_costs
+from csl._targets import one_per_row, read_flags
 from csl.metrics.profits import contact_gains
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from csl._arguments import finite_number, row_weights, whole_number
 from csl._folds import draw_seed
 from csl._histogram import bin_means
-from csl._inputs import read_amounts, read_flags
 from csl._row_costs import contact_costs
+from csl._targets import read_amounts, read_flags
 from csl.exceptions import InputError
 
 _N_POOLS = 1024

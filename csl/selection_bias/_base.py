@@ -12,14 +12,8 @@ from sklearn.metrics import r2_score
 
 from csl._arguments import row_weights
 from csl._encoding import MOST_INDICATORS, Encoding, TextColumn, Values
-from csl._inputs import (
-    RawTableMixin,
-    column_positions,
-    learn_encoding,
-    read_outcomes,
-    read_values,
-    training_table,
-)
+from csl._inputs import RawTableMixin, column_positions, learn_encoding, read_values, training_table
+from csl._targets import read_outcomes
 from csl.exceptions import CslWarning, InputError
 
 

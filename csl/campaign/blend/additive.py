@@ -102,8 +102,8 @@ def _axis(feature: int, x: Floats) -> _Axis | None:
     knots = np.unique(np.quantile(x, [_TAIL, *_BEND_QUANTILES, 1 - _TAIL], method="nearest"))
     if len(knots) < 2:
         return None
-    share = (np.clip(x, knots[0], knots[-1]) - knots[0]) / (knots[-1] - knots[0])  # Squares cannot overflow.
     width = knots[-1] - knots[0]
+    share = (np.clip(x, knots[0], knots[-1]) - knots[0]) / width  # Its squares cannot overflow.
     return _Axis(feature, log_scale, knots, knots[0] + width * share.mean(), width * share.std())
 
 

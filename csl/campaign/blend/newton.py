@@ -6,6 +6,7 @@ greatest marginal likelihood, by MacKay's update.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,7 +89,7 @@ def _tuned(
     return precisions, float(freedom.sum())
 
 
-def _pooled_precisions(freedom: Floats, squares: Floats) -> Floats:
+def _pooled_precisions(freedom: NDArray[Any], squares: NDArray[Any]) -> Floats:
     """Each group's degrees of freedom over its sum of squares, drawn towards that of the typical group.
 
     A strong feature is thus left free, and does not loosen the priors of the many weak ones.
