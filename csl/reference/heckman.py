@@ -39,7 +39,7 @@ def outer_sum(left: Rows, weights: Sequence[float], right: Rows) -> Any:
 def probit(design: Rows, selected: Sequence[bool], steps: int = 25) -> tuple[Any, Any]:
     """Step one: the likeliest coefficients of P(selected) = Phi(w . gamma), and their covariance."""
     signed = [[w if chosen else -w for w in row] for row, chosen in zip(design, selected, strict=True)]
-    gamma = np.zeros(len(design[0]))
+    gamma: Any = np.zeros(len(design[0]))
     for _ in range(steps):  # Newton's method.
         gradient = sum(inverse_mills_ratio(gamma @ row) * np.array(row) for row in signed)
         covariance = np.linalg.inv(outer_sum(signed, [delta(gamma @ row) for row in signed], signed))
