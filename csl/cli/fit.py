@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @click.option(
     "--effort", type=options.Amount(zero=False), default=1.0, help="Search this many times as long."
 )
-@click.option("--max-depth", type=click.IntRange(min=0), metavar="N", help="The most questions on a path.")
+@options.max_depth
 @click.option(
     "--time-limit", type=options.Amount(zero=False), metavar="SECONDS", help="A limit for each search."
 )

@@ -57,6 +57,9 @@ folds = click.option(
     show_default=True,
     help="Folds for the held-out figures.",
 )
+max_depth = click.option(
+    "--max-depth", type=click.IntRange(min=0), metavar="N", help="The most questions on a path."
+)
 jobs = click.option("--jobs", type=click.IntRange(min=1), help="Processes to spread the folds over.")
 seed = click.option(
     "--seed",

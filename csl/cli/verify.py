@@ -14,9 +14,13 @@ from csl.views.wording import printable
 
 @click.command(short_help="Check the compiled search against the reference, on your own cases.")
 @options.past_cases
+@options.max_depth
+@click.option(
+    "--max-work", type=click.IntRange(min=1), metavar="N", help="The budget of the reference engine."
+)
 @options.as_json
 @options.reading
-def verify(as_json: bool, **files: Any) -> None:
+def verify(max_depth: int | None, max_work: int | None, as_json: bool, **files: Any) -> None:
     """Run both search engines on CASES, and price the policy independently. Exits with 1 if they differ.
 
     Each numeric column gets one threshold, as with csl fit --preset paper. The report says what was checked,
@@ -28,10 +32,11 @@ def verify(as_json: bool, **files: Any) -> None:
     """
     from csl.diagnosis.paper import paper_problem
 
+    budget = {} if max_work is None else {"max_work": max_work}
     with progress("Reading the files") as status:
         problem = paper_problem(*read_past_cases(**files))
         status("Running both engines")
-        verification = csl.verify(problem)
+        verification = csl.verify(problem, max_depth=max_depth, **budget)
     if as_json:
         print_json({**asdict(verification), "agree": verification.agree})
     else:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import csl
+from csl import _verification
 from tests.cli.running import records, refusal, run, write
 from tests.cli.terminal import Terminal
 
@@ -133,9 +134,19 @@ def test_a_template_for_a_column_that_is_no_class():
     assert not os.path.exists("p.csv")
 
 
-def test_verify():
-    assert json.loads(run(f"verify {FILES} --json").stdout)["agree"] is True
-    assert "agree" in run(f"verify {FILES}").stdout
+def test_verify_says_what_was_checked_and_what_was_not():
+    assert "the optimum 2." in run(f"verify {FILES}").stdout
+    assert "the optimum 25." in run(f"verify {FILES} --max-depth 0").stdout
+    figures = json.loads(run(f"verify {FILES} --max-work 1 --json").stdout)
+    assert figures["agree"] is True
+    assert figures["unchecked"]
+
+
+def test_verify_fails_if_the_engines_differ(monkeypatch):
+    monkeypatch.setattr(
+        _verification, "verify", lambda *_, **__: _verification.Verification((), (), ("step 3",))
+    )
+    assert "step 3" in run(f"verify {FILES}", status=1).stdout
 
 
 def test_the_demo_beats_both_baselines():
