@@ -25,17 +25,21 @@ _MODULE_OF = {
     "Result": "csl.result",
     "SmoothedTreeClassifier": "csl.calibration",
     "Step": "csl.policy",
+    "Verification": "csl._verification",
     "decide": "csl.decision",
     "load": "csl.storage.envelope",
     "read_prices": "csl.files.prices",
     "save": "csl.storage.envelope",
     "solve": "csl.solver",
+    "verify": "csl._verification",
 }
 _SUBMODULES = ("calibration", "campaign", "datasets", "exceptions", "metrics", "plots", "reference", "report")
 
 __all__ = sorted(_MODULE_OF)
 
 if TYPE_CHECKING:
+    from csl._verification import Verification as Verification
+    from csl._verification import verify as verify
     from csl.calibration import AveragedClassifier as AveragedClassifier
     from csl.calibration import BinnedClassifier as BinnedClassifier
     from csl.calibration import MixedNaiveBayes as MixedNaiveBayes

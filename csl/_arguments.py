@@ -16,6 +16,8 @@ from csl.exceptions import InputError
 
 def finite_number(value: Any, what: str) -> float:
     """The value as a float. ``what`` is the subject of the error's sentence."""
+    if type(value) in (float, int) and math.isfinite(value):
+        return float(value)
     if is_blank(value) or (isinstance(value, str) and not value.strip()):
         raise InputError(f"{what} is blank (NaN). It must be a finite number.")
     if not isinstance(value, Real | Decimal) or not math.isfinite(value):

@@ -78,5 +78,6 @@ def follow(routes: "Routes", matrix: NDArray[Any]) -> NDArray[np.int32]:
         matrix = matrix.astype(np.float64)
     leaves = np.zeros(len(matrix), dtype=np.int32)
     if len(routes.child):
-        _routing.follow(routes, matrix, leaves)
+        scratch = np.empty(len(routes.column) * _routing.FORK_BYTES // 8 + 1, dtype=np.uint64)
+        _routing.follow(routes, matrix, leaves, scratch)
     return leaves

@@ -144,6 +144,6 @@ def _cost_range(
 def _too_wide(least: float, span: float, weights: NDArray[np.float64] | None, n_rows: int) -> str:
     weighing = "" if weights is None else f", and the weights from {weights.min():g} to {weights.max():g}"
     return (
-        f"The costs range from {least:g} to {span:g}{weighing}. Over {n_rows:,} rows that is too wide a range "
+        f"The costs range from {least:g} to {span:g}{weighing}. Over {n_rows:,} rows that range is too wide "
         "to add up exactly: the smallest would be rounded to nothing. Set it to 0, or lower the largest."
     )

@@ -81,7 +81,9 @@ class PriceList:
             if test not in self.costs:
                 hint = did_you_mean(test, self.costs)
                 raise InputError(f"{what} names {quoted(test)}, which has no price.{hint}")
-        return {test: entry for test, entry in given.items() if np.ndim(entry) or not is_blank(entry)}
+        return {
+            test: entry for test, entry in given.items() if hasattr(entry, "__len__") or not is_blank(entry)
+        }
 
     def _discount(self, test: Hashable, price: Any) -> float:
         what = f"The discounted price of {quoted(test)}"
@@ -202,8 +204,9 @@ class CostMatrix:
                 f"{len(names)} by {len(names)} matrix [true, decision], name its classes with classes=, "
                 "or give a mapping {(true, decision): cost}."
             )
-        order = [names.index(name) for name in in_order(names)]
-        return cls(tuple(in_order(names)), tuple(in_order(names)), matrix[np.ix_(order, order)])
+        ordered = tuple(in_order(names))
+        order = [names.index(name) for name in ordered]
+        return cls(ordered, ordered, matrix.take(order, axis=0).take(order, axis=1))
 
     @classmethod
     def _from_mapping(cls, error_costs: Any) -> Self:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -175,6 +176,20 @@ class Problem:
         row_kinds = np.arange(len(codes), dtype=np.int32) if kinds is None else kinds[rows].astype(np.int32)
         regrets = np.ascontiguousarray(fixed.regrets)
         self._task = Task(codes, columns, tests, regrets, row_kinds, fixed.weights, float(fixed.weight_unit))
+
+    @cached_property
+    def _least_mean_loss(self) -> float:
+        """What the search leaves out: the mean of each row's least loss."""
+        least = self._losses.min(axis=1)
+        if not least.any():
+            return 0.0
+        shares = None if self._weights is None else self._weights / self._weights.max()
+        return float(np.average(least[self._task.kinds], weights=shares))
+
+    def _per_case(self, total: int) -> float:
+        """An engine's total as a mean cost in the user's units."""
+        unit = self._fixed.cost_unit
+        return self._least_mean_loss + total * unit.numerator / (unit.denominator * self._fixed.total_weight)
 
     def _regularised(self, max_depth: Any = None, split_penalty: Any = 0, min_support: Any = 0) -> Task:
         """The task under a depth limit and the two regularisers."""

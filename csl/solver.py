@@ -183,30 +183,12 @@ def _search(
     return _engine.search(method, task, limits, **options)
 
 
-def _least_mean_loss(problem: Problem) -> float:
-    """What the search leaves out: the mean of each row's least loss."""
-    least = problem._losses.min(axis=1)
-    if not least.any():
-        return 0.0
-    weights = problem._weights
-    by_row = least[problem._task.kinds]
-    return float(
-        by_row.mean() if weights is None else by_row @ (share := weights / weights.max()) / share.sum()
-    )
-
-
-def _per_case(problem: Problem, total: int) -> float:
-    unit = problem._fixed.cost_unit
-    return total * unit.numerator / (unit.denominator * problem._fixed.total_weight)
-
-
 def _in_money(progress: Callable[[float, float], object], problem: Problem) -> Callable[[int, int], None]:
     if not callable(progress):
         raise InputError("progress must be a function of the lower and the upper bound.")
-    offset = _least_mean_loss(problem)
 
     def report(lower: int, upper: int) -> None:
-        progress(offset + _per_case(problem, lower), offset + _per_case(problem, upper))
+        progress(problem._per_case(lower), problem._per_case(upper))
 
     return report
 
@@ -215,13 +197,13 @@ def _result(problem: Problem, finding: Finding, split_penalty: float, method: st
     policy = assemble(problem, finding.moves)
     n_questions = sum(move.column != NONE for move in finding.moves)
     value = policy.nodes[0].expected_cost
-    if problem._fixed.exact and not (n_questions and split_penalty) and not problem._losses.min(axis=1).any():
-        value = _per_case(problem, finding.objective)  # The same figure, without the rounding of a float sum.
+    if problem._fixed.exact and not (n_questions and split_penalty) and not problem._least_mean_loss:
+        value = problem._per_case(finding.objective)  # The same figure, without the rounding of a float sum.
     objective = value + split_penalty * n_questions
     optimal = finding.lower_bound >= finding.objective
     lower_bound = objective
     if not optimal:
-        lower_bound = min(_least_mean_loss(problem) + _per_case(problem, finding.lower_bound), objective)
+        lower_bound = min(problem._per_case(finding.lower_bound), objective)
     return Result(
         policy,
         value,

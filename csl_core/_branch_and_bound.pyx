@@ -3,30 +3,27 @@
 A search that a limit stops unwinds without a word to the cache, so all that the cache holds is proved.
 """
 
-cimport cython
-from libc.stdlib cimport qsort
+from libc.math cimport sqrt
 
 from . cimport _atomic as atomic
 from ._bitset cimport equal, hash_words
-from ._budget cimport MAX_MEMORY, PAUSED
-from ._cache cimport EXACT, FLAG_BITS, bucket_of, busy_count, entry_for, look_up, prefetch, remember
-from ._cases cimport leaf_move
+from ._budget cimport PAUSED
+from ._cache cimport EXACT, FLAG_BITS, bucket_of, busy_count, entry_for, look_up, prefetch, store
 from ._counting cimport Counter
-from ._cuts cimport ANSWER, AT_MOST, AT_MOST_OR_BLANK, learn
+from ._cuts cimport Cut, learn
 from ._expansion cimport set_horizon
-from ._kernels cimport Charges
-from ._prices cimport pay, set_next_prices, set_prices
-from ._stack cimport Mark, push
+from ._kernels cimport CHEAPEST, Pairs
+from ._offers cimport sort_offers
+from ._pairs cimport last_two_levels, plan_pairs
+from ._prices cimport pay
+from ._stack cimport Mark
 from ._types cimport INFINITE, NONE
-from ._view cimport MUST_DECIDE, UNRESTRICTED, View
+from ._view cimport MUST_DECIDE, UNRESTRICTED
 
 cdef Index SHARED_LEVELS = 7  # Threads keep out of each other's way this far from the root.
-
-import os
-cdef int K1 = int(os.environ.get("K1", 0)), K2 = int(os.environ.get("K2", 0)), K3 = int(os.environ.get("K3", 0)), K4 = int(os.environ.get("K4", 0))
+cdef double FIRST_SHARE = 0.95  # Of what an outcome would get in proportion to its claim.
 
 
-@cython.final
 cdef class BranchAndBound:
     """One thread's search. All threads run the same pass, and share what they prove through the cache."""
 
@@ -37,51 +34,6 @@ cdef class BranchAndBound:
         self.budget = budget
         self.stack = Stack(start.cases.pool, budget)
         self.expander = Expander(self.cuts, budget, self.stack, Counter(start.cases, budget, self.stack))
-        self.incumbent_value = INFINITE
-
-    def run_pass(self, Index allowance, Cost limit, bint canonical):
-        """Look for a policy that costs less than the limit. The first thread to finish pauses the others."""
-        cdef Mark mark = self.stack.mark
-        with nogil:
-            self.proved = NONE
-            self.run(allowance, limit, canonical)
-            self.stack.mark = mark
-            self.budget.halt(PAUSED)
-
-    cdef void run(self, Index allowance, Cost limit, bint canonical) noexcept nogil:
-        cdef View view = self.start.view
-        cdef Word* key = <Word*>push(self.stack, self.cuts.key_words * sizeof(Word))
-        cdef Cost* prices = <Cost*>push(self.stack, 2 * view.stride * sizeof(Cost))
-        cdef Cost deciding = self.start.cases.best_decision_cost - self.start.forced_loss
-        cdef Index i
-        if self.budget.stop or (view.rows != NULL and not self.expander.counter.plan_runs(&view)):
-            return
-        for i in range(self.cuts.key_words):
-            key[i] = 0
-        set_horizon(self.cuts, key, self.start.cases.max_depth, allowance)
-        set_prices(self.cuts, key, &view, prices)
-        set_next_prices(self.cuts, &view, prices, NONE, prices + view.stride)
-        view.charges.price, view.charges.next_price = prices, prices + view.stride
-        cdef State root = State(
-            &view, 0, False, key, hash_words(key, self.cuts.key_words), self.start.cases.max_depth, allowance,
-            0, self.start.weight, deciding, 0, deciding, False, NULL, NULL, view.charges,
-        )
-        if not self.expander.open(&root, NULL, True):
-            return
-        self.first_bound = root.lower = deciding if root.depth_left == 0 else root.lower
-        if canonical:
-            self.adopt(&root, limit - 1, True)
-        else:
-            if root.upper < limit:
-                stump = root
-                stump.depth_left = 1
-                self.adopt(&stump, root.upper, False)
-            if root.lower < min(limit, root.upper) and not self.budget.stop:
-                self.search(&root, limit)
-            if root.upper < min(limit, self.incumbent_value) and not self.budget.stop:
-                self.adopt(&root, root.upper, False)  # Another thread found it.
-        if not self.budget.stop:
-            self.proved = root.lower
 
     cdef void search(self, State* state, Cost limit) noexcept nogil:
         """Solve an opened state, or raise its lower bound to the limit."""
@@ -104,20 +56,26 @@ cdef class BranchAndBound:
         self.stack.mark = mark
 
     cdef void branch(self, Expansion* expansion, Cost limit) noexcept nogil:
+        """Try each question that might beat both the limit and the best so far."""
         cdef State* state = expansion.state
-        cdef bint shared = self.cache.shared and state.level < SHARED_LEVELS and state.depth_left != 2
+        cdef bint last_two = state.depth_left == 2
+        cdef bint shared = self.cache.shared and state.level < SHARED_LEVELS and not last_two
+        cdef bint by_pairs = last_two and expansion.view.plain and state.allowance == UNRESTRICTED
+        cdef Pairs pairs
         cdef Cost least, value
         cdef Outcomes outcomes
         cdef Index i
         if not self.expander.list_offers(expansion, min(limit, state.upper)):
             return
-        if state.depth_left != 2 and self.cuts.key_words == 1:
-            prefetch_outcomes(self.cache, self.cuts, expansion)
-        if not self.expander.fill_view(expansion):
+        if not last_two and self.cuts.key_words == 1 and expansion.view.plain:
+            self.screen(expansion, min(limit, state.upper))
+        if expansion.n_offers and not self.expander.fill_view(expansion):
+            return
+        if expansion.n_offers and by_pairs and not plan_pairs(self.expander, &expansion.view, &pairs):
             return
         # Thresholds in their own order let each tally start from the last.
-        if state.depth_left != 2 or state.view.rows == NULL:
-            sort_offers(expansion.offers, expansion.n_offers, expansion.state)
+        if not last_two or state.view.rows == NULL:
+            sort_offers(expansion.offers, expansion.n_offers)
 
         cdef Mark mark = self.stack.mark
         if shared:
@@ -127,16 +85,17 @@ cdef class BranchAndBound:
             if shared:
                 recall(self.cache, state, state.key, state.hash)
                 self.prefer_idle(expansion, i)
-            if self.budget.stop or state.lower >= min(limit, state.upper):
+            limit = min(limit, state.upper)
+            if self.budget.stop or state.lower >= limit:
                 least = state.lower
                 break
             value = expansion.offers[i].bound
-            if value < min(limit, state.upper):
-                value = self.ask(expansion, &expansion.offers[i], min(limit, state.upper), True, &outcomes)
-                self.stack.mark = mark
-            if K3 and state.depth_left == NONE and state.allowance == UNRESTRICTED and not self.budget.stop:
-                state.lower = max(state.lower, value - expansion.offers[i].cost)
-            if value < min(limit, state.upper) and not self.budget.stop:
+            if value < limit and by_pairs:
+                value = last_two_levels(self.expander, expansion, &pairs, &expansion.offers[i])
+            elif value < limit:
+                value = self.ask(expansion, &expansion.offers[i], limit, True, &outcomes)
+            self.stack.mark = mark
+            if value < limit and not self.budget.stop:
                 state.upper = value
                 if state.level == 0:
                     self.adopt(state, value, False)
@@ -144,6 +103,42 @@ cdef class BranchAndBound:
         if shared:
             atomic.add(busy_count(self.cache, state.hash), -1)
         state.lower = max(state.lower, min(least, state.upper))
+
+    cdef void screen(self, Expansion* expansion, Cost limit) noexcept nogil:
+        """Drop the offers that the cache refutes, which are most. A fast path, for keys of one word.
+
+        All buckets are fetched before any is read, so that the waits for memory overlap.
+        """
+        cdef const State* state = expansion.state
+        cdef const Cost* cheapest = state.cells + CHEAPEST * <size_t>state.view.stride
+        cdef Offer* offers = expansion.offers
+        cdef Word[2 * 64] keys, hashes  # A key of one word has room for fewer than 64 columns.
+        cdef Index n_screened = min(expansion.n_offers, 64), n_kept = 0, outside, i
+        cdef const Cut* cut
+        cdef Word key
+        cdef Cost bound, cached
+        for i in range(n_screened):
+            cut, key = state.view.cuts[offers[i].lane], state.key[0]
+            pay(self.cuts, &key, cut)
+            set_horizon(self.cuts, &key, max(state.depth_left - 1, NONE), offers[i].allowance)
+            for outside in range(2):
+                keys[2 * i + outside] = key
+                learn(&keys[2 * i + outside], cut, outside)
+                hashes[2 * i + outside] = hash_words(&keys[2 * i + outside], 1)
+                prefetch(bucket_of(self.cache, hashes[2 * i + outside]))
+        for i in range(expansion.n_offers):
+            bound = offers[i].bound
+            if i < n_screened and offers[i].allowance != MUST_DECIDE:
+                bound = offers[i].cost
+                for outside in range(2):
+                    cached = look_up(self.cache, &keys[2 * i + outside], hashes[2 * i + outside]) >> FLAG_BITS
+                    bound += max(cached, cheapest[outside * state.view.stride + offers[i].lane])
+            offers[n_kept] = offers[i]
+            offers[n_kept].bound = bound
+            n_kept += bound < limit
+            expansion.least_cut_off = min(expansion.least_cut_off, INFINITE if bound < limit else bound)
+        expansion.n_offers = n_kept
+        self.budget.work += 12 * n_screened
 
     cdef Cost ask(
         self, Expansion* expansion, const Offer* offer, Cost limit, bint descend, Outcomes* outcomes
@@ -153,73 +148,79 @@ cdef class BranchAndBound:
         Outcomes add up, so each may cost only what the bounds of the others leave. Cheap ways to raise those
         bounds come first: the cache, then each outcome's own lookahead. Without ``descend``, only those.
         """
-        cdef Cost value = offer.cost, before, slack
+        cdef Cost value = offer.cost, before
         cdef State* outcome
-        cdef Index i, n_unsolved = 0, turn
-        cdef Cost unsolved_weight = 0
+        cdef bint solved = True
+        cdef Index i
         if not self.expander.outcomes(expansion, offer, outcomes):
             return INFINITE
         cdef bint cached = outcomes.states.depth_left == NONE or outcomes.states.depth_left > 1
         for i in range(outcomes.count):
             outcome = &outcomes.states[i]
-            # A state that the cache knows gains nothing from being opened, until it is searched.
-            outcome.known = cached and outcome.lower < outcome.upper and recall(
-                self.cache, outcome, outcome.key, outcome.hash
-            )
+            outcome.known = False
+            if cached and outcome.lower < outcome.upper:
+                outcome.known = recall(self.cache, outcome, outcome.key, outcome.hash)
             value += outcome.lower
 
-        cdef Index heavier = outcomes.count == 2 and outcomes.states[1].weight > outcomes.states[0].weight
         for i in range(outcomes.count):
-            outcome = &outcomes.states[i ^ heavier]
+            outcome = heavier_first(outcomes, i)
+            # A state that the cache knows was opened before, and would gain nothing.
             if value < limit and outcome.lower < outcome.upper and not outcome.known:
                 before = outcome.lower
-                if not self.open(outcomes, i ^ heavier, False):
+                if not self.open(outcomes, outcome, False):
                     return INFINITE
                 value += outcome.lower - before
                 if cached:
                     self.remember(outcome, outcome.key, outcome.hash)
-            if outcome.lower < outcome.upper:
-                n_unsolved += 1
-                unsolved_weight += outcome.weight
-        if value >= limit or n_unsolved == 0:
+            solved &= outcome.lower == outcome.upper
+        if value >= limit or solved:
             return value
-        if not descend:
-            return INFINITE
+        return self.descend(outcomes, value, limit) if descend else INFINITE
 
+    cdef Cost descend(self, Outcomes* outcomes, Cost value, Cost limit) noexcept nogil:
+        """Search the outcomes until the sum of their bounds, in ``value``, is exact or reaches the limit.
+
+        The work of proving a bound grows steeply with it, so several low bounds are cheaper than one high
+        one. In a first round each outcome is only asked for its share of what is missing.
+        """
+        cdef double claims = 0, claim
+        cdef Cost before, wanted
+        cdef State* outcome
+        cdef Index i
         self.budget.expansions += 1
-        if outcomes.count == 2:
-            heavier ^= not K2
-        for turn in range(2):
-            for i in range(outcomes.count):
-                outcome = &outcomes.states[i ^ heavier]
-                if outcome.lower < outcome.upper:
-                    before = outcome.lower
-                    slack = limit - value
-                    if K1 and turn == 0 and outcome.weight < unsolved_weight:
-                        slack = min(slack, <Cost>(<double>slack * outcome.weight / unsolved_weight * K1 / 100) + 1)
-                    unsolved_weight -= outcome.weight
-                    if outcome.tally == NULL and not self.open(outcomes, i ^ heavier, False):
-                        return INFINITE
-                    if outcome.lower < min(outcome.upper, before + slack):
-                        self.search(outcome, before + slack)
-                    value += outcome.lower - before
-                    if value >= limit or self.budget.stop:
-                        return value
+        for i in range(outcomes.count):
+            claims += claim_of(&outcomes.states[i])
+        for i in range(2 * outcomes.count):
+            outcome = heavier_first(outcomes, i if i < outcomes.count else i - outcomes.count)
+            if outcome.lower == outcome.upper:
+                continue
+            before, wanted, claim = outcome.lower, limit - value, claim_of(outcome)
+            # The last two levels cost as much under any limit, so they are not worth two rounds.
+            if i < outcomes.count and claim < 0.999 * claims and outcome.depth_left != 2:
+                wanted = min(wanted, <Cost>(FIRST_SHARE * wanted * claim / claims) + 1)
+            claims -= claim
+            if outcome.tally == NULL and not self.open(outcomes, outcome, False):
+                return INFINITE
+            if outcome.lower < min(outcome.upper, before + wanted):
+                self.search(outcome, before + wanted)
+            value += outcome.lower - before
+            if value >= limit or self.budget.stop:
+                break
         return value
 
-    cdef bint open(self, Outcomes* outcomes, Index i, bint for_cells) noexcept nogil:
+    cdef bint open(self, Outcomes* outcomes, State* outcome, bint for_cells) noexcept nogil:
         """The second of two outcomes is tallied by subtraction."""
-        cdef const State* sibling = &outcomes.states[1 - i] if outcomes.count == 2 else NULL
+        cdef const State* sibling = outcomes.states + (outcome == outcomes.states)
         if outcomes.states.charges.price == NULL and not self.expander.charge(outcomes):
             return False
-        if sibling != NULL and sibling.tally == NULL:
+        if outcomes.count != 2 or sibling.tally == NULL:
             sibling = NULL
-        return self.expander.open(&outcomes.states[i], sibling, for_cells)
+        return self.expander.open(outcome, sibling, for_cells)
 
     cdef void remember(self, const State* state, const Word* key, Word hashed) noexcept nogil:
         if self.budget.stop:
             return
-        self.newly_filled += remember(self.cache, key, hashed, entry_for(state.lower, state.upper))
+        self.newly_filled += store(self.cache, key, hashed, entry_for(state.lower, state.upper))
         if self.newly_filled == 64:
             atomic.add(&self.cache.n_filled, self.newly_filled)
             self.newly_filled = 0
@@ -248,73 +249,7 @@ cdef class BranchAndBound:
                 return
 
     cdef void adopt(self, State* root, Cost value, bint canonical) noexcept nogil:
-        """Make a policy of this value the incumbent. If a limit strikes first, the old one stays."""
-        cdef State start = root[0]
-        self.draft.length = 0
-        if (canonical or value < self.incumbent_value) and self.record(&start, value, NONE, canonical):
-            self.draft, self.incumbent = self.incumbent, self.draft
-            self.incumbent_value = value
-            value += self.start.forced_loss
-            if value < atomic.load(&self.budget.shared.upper):
-                atomic.store(&self.budget.shared.upper, value)
-
-    cdef bint record(self, State* state, Cost value, Index parent, bint canonical) noexcept nogil:
-        """Append a policy of the given value from an opened state.
-
-        The canonical one settles ties by deciding, then by the first question, which can take more search.
-        Otherwise a question that the cache vouches for will do.
-        """
-        cdef Index index = self.draft.length, attempt, i, j
-        cdef Move* move = <Move*>self.start.cases.pool.append(&self.draft, sizeof(Move))
-        cdef const Cut* asked = state.view.cuts[state.lane]
-        cdef Mark mark = self.stack.mark, below
-        cdef Expansion expansion
-        cdef Outcomes outcomes
-        cdef State* outcome
-        if move == NULL:
-            return not self.budget.halt(MAX_MEMORY)
-        move[0] = Move(parent, asked.rank if asked.kind == ANSWER else state.outside, NULL, NONE)
-        if value == state.deciding:
-            move.decision = best_decision(state, self.expander.counter.n_statistics)
-            return True
-        if not self.expander.choose_lanes(state, &expansion):
-            return False
-        if not (self.expander.list_offers(&expansion, value + 1) and self.expander.fill_view(&expansion)):
-            return False
-
-        below = self.stack.mark
-        for attempt in range(canonical, 2):
-            for i in range(expansion.n_offers):
-                self.stack.mark = below
-                if self.ask(&expansion, &expansion.offers[i], value + 1, attempt, &outcomes) == value:
-                    move.cut = state.view.cuts[expansion.offers[i].lane]
-                    for j in range(outcomes.count):
-                        outcome = &outcomes.states[j]
-                        if self.budget.stop or not self.open(&outcomes, j, True):
-                            return False
-                        if not self.record(outcome, outcome.lower, index, canonical):
-                            return False
-                    self.stack.mark = mark
-                    return True
-                if self.budget.stop:
-                    return False
-        return False
-
-    cdef list moves(self):
-        """The incumbent as csl's moves."""
-        cdef const Move* move
-        cdef Index rank, i
-        moves = []
-        for i in range(self.incumbent.length):
-            move = <Move*>self.incumbent.items + i
-            outcome = move.outcome if i else NONE
-            if move.cut == NULL:
-                moves.append(leaf_move(move.parent, outcome, move.decision))
-            else:
-                rank = move.cut.rank if move.cut.kind >= AT_MOST else NONE
-                blanks_low = move.cut.kind == AT_MOST_OR_BLANK
-                moves.append((move.parent, outcome, move.cut.column, rank, blanks_low, NONE))
-        return moves
+        """Hears of each better value of the start state. The Searcher keeps its policy."""
 
 
 cdef inline bint recall(Cache cache, State* state, const Word* key, Word hashed) noexcept nogil:
@@ -325,65 +260,11 @@ cdef inline bint recall(Cache cache, State* state, const Word* key, Word hashed)
     return entry != 0
 
 
-cdef inline void prefetch_outcomes(Cache cache, Cuts cuts, const Expansion* expansion) noexcept nogil:
-    """Start fetching the buckets that the offers will read, so that the waits overlap. For one-word keys."""
-    cdef const State* state = expansion.state
-    cdef const Cut* cut
-    cdef Word paid, key
-    cdef Index i, outside
-    for i in range(expansion.n_offers):
-        cut, paid = state.view.cuts[expansion.offers[i].lane], state.key[0]
-        pay(cuts, &paid, cut)
-        set_horizon(cuts, &paid, max(state.depth_left - 1, NONE), expansion.offers[i].allowance)
-        for outside in range(2):
-            key = paid
-            learn(&key, cut, outside)
-            prefetch(bucket_of(cache, hash_words(&key, 1)))
+cdef inline State* heavier_first(Outcomes* outcomes, Index i) noexcept nogil:
+    cdef bint swap = outcomes.count == 2 and outcomes.states[1].weight > outcomes.states[0].weight
+    return &outcomes.states[i ^ swap]
 
 
-cdef int compare_offers(const void* first, const void* second) noexcept nogil:
-    return -1 if goes_before(<const Offer*>first, <const Offer*>second) else 1
-
-
-cdef inline bint goes_before(const Offer* first, const Offer* second) noexcept nogil:
-    if first.allowance != second.allowance:
-        return first.allowance > second.allowance
-    if K4 == 1:
-        return (first.bound < second.bound) if first.bound != second.bound else first.stump < second.stump
-    if K4 == 2:
-        return first.lane < second.lane
-    if K4 >= 3:
-        return first.gain > second.gain
-    return first.stump < second.stump if first.stump != second.stump else first.lane < second.lane
-
-
-cdef void sort_offers(Offer* offers, Index count, const State* state) noexcept nogil:
-    """A good policy found early cuts off the rest."""
-    cdef Offer offer
-    cdef Index i, j
-    cdef double a, w
-    if K4 >= 3:
-        for i in range(count):
-            a = state.tally[2 * state.view.stride + offers[i].lane]
-            w = state.tally[offers[i].lane]
-            offers[i].gain = a * a / w + (state.tally[2 * state.view.stride] - a) ** 2 / (state.weight - w)
-            if K4 == 4:
-                offers[i].gain = (offers[i].gain - (<double>state.tally[2 * state.view.stride]) ** 2 / state.weight) / offers[i].cost
-    if count > 48:
-        qsort(offers, count, sizeof(Offer), compare_offers)
-        return
-    for i in range(1, count):
-        offer, j = offers[i], i
-        while j and goes_before(&offer, &offers[j - 1]):
-            offers[j] = offers[j - 1]
-            j -= 1
-        offers[j] = offer
-
-
-cdef Index best_decision(const State* state, Index n_statistics) noexcept nogil:
-    cdef Index best = 0, statistic
-    cdef Cost least = 0
-    for statistic in range(2, n_statistics):
-        if state.tally[<size_t>statistic * state.view.stride] < least:
-            best, least = statistic - 1, state.tally[<size_t>statistic * state.view.stride]
-    return best
+cdef inline double claim_of(const State* state) noexcept nogil:
+    """A guess at how far a search can raise the state's bound, relative to its siblings'."""
+    return sqrt(<double>(state.upper - state.lower) * state.weight)

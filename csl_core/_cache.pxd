@@ -73,7 +73,7 @@ cdef inline int64_t look_up(Cache cache, const Word* key, Word hashed) noexcept 
     return found
 
 
-cdef inline bint remember(Cache cache, const Word* key, Word hashed, int64_t entry) noexcept nogil:
+cdef inline bint store(Cache cache, const Word* key, Word hashed, int64_t entry) noexcept nogil:
     """Return whether an empty entry was filled. A full bucket gives up its least bound: a small state's."""
     cdef int64_t* bucket = bucket_of(cache, hashed)
     cdef int64_t first = acquire(cache, bucket), old = first

@@ -53,10 +53,10 @@ cdef class Cache:
         for i in range(n_old):
             if i & 0x3FFF == 0x3FFF and self.pool.budget.check():
                 break
-            for way in range(WAYS):
+            for way in range(<size_t>WAYS):
                 if bucket[way]:
                     key = <Word*>bucket + WAYS + way * self.key_words
-                    self.n_filled += remember(self, key, hash_words(key, self.key_words), bucket[way])
+                    self.n_filled += store(self, key, hash_words(key, self.key_words), bucket[way])
             bucket += WAYS * (1 + self.key_words)
         self.pool.release(old_memory)
 

@@ -200,9 +200,12 @@ cdef class Counter:
         self.budget.work += self.n_statistics * stride
 
 
-cdef inline void gather(const Word* masks, const Index* origins, View* view, Word chosen, Word* kept) noexcept nogil:
+cdef inline void gather(
+    const Word* masks, const Index* origins, View* view, Word chosen, Word* kept
+) noexcept nogil:
+    """The lanes that pad come from lane 0. They hold every row, so they are never legal."""
     cdef Index lane
-    for lane in range(view.stride):  # The lanes that pad come from lane 0. They hold every row, so are never legal.
+    for lane in range(view.stride):
         kept[lane] = masks[origins[lane]] & chosen
 
 

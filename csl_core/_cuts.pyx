@@ -24,11 +24,11 @@ cdef inline Fact at_least(Index bit, int n_bits, Word value, Word flag) noexcept
 
 @cython.final
 cdef class Cuts:
-    def __init__(self, Cases cases, Index max_allowance):
+    def __init__(self, Cases cases, Index max_depth, Index max_allowance):
         cdef size_t most = 1
         cdef Index column
         self.cases = cases
-        self.depth_bits = bits_for(cases.max_depth + 1)
+        self.depth_bits = bits_for(max_depth + 1)
         self.key_bits = self.depth_bits + bits_for(max_allowance + 1)
         self.horizon_field = (<Word>1 << self.key_bits) - 1
         for column in range(cases.n_columns):
@@ -41,8 +41,9 @@ cdef class Cuts:
                 self.cuts[0].column = self.cuts[0].test = NONE
                 self.n_cuts = 1
             for column in range(cases.n_columns):
-                if not (cases.budget.stop or (cases.columns[column].n_answers > 4096 and cases.budget.check())):
-                    self.add_column(column)
+                if cases.budget.stop or (cases.columns[column].n_answers > 4096 and cases.budget.check()):
+                    break
+                self.add_column(column)
         self.key_words = <Index>words_for(self.key_bits)
 
     cdef Index reserve(self, int n_bits) noexcept nogil:
@@ -79,7 +80,9 @@ cdef class Cuts:
                     at_least(bit, n_bits, rank + 1, known),
                 )
 
-    cdef void add_cut(self, Index column, Kind kind, Index rank, Index bit, Fact inside, Fact outside) noexcept nogil:
+    cdef void add_cut(
+        self, Index column, Kind kind, Index rank, Index bit, Fact inside, Fact outside
+    ) noexcept nogil:
         cdef Cut* cut = &self.cuts[self.n_cuts]
         cdef Test* test = &self.cases.tests[self.cases.columns[column].test]
         self.n_cuts += 1

@@ -5,6 +5,7 @@ from ._counting cimport Counter
 from ._cuts cimport Cuts
 from ._kernels cimport Charges
 from ._stack cimport Stack
+from ._start cimport Start
 from ._types cimport Cost, Index, Word
 from ._view cimport Offer, State, View
 
@@ -32,6 +33,7 @@ cdef class Expander:
     cdef Stack stack
     cdef Counter counter
 
+    cdef bint open_root(self, Start start, Index max_depth, Index allowance, View*, State*) noexcept nogil
     cdef bint open(self, State* state, const State* sibling, bint for_cells) noexcept nogil
     cdef bint choose_lanes(self, State* state, Expansion* expansion) noexcept nogil
     cdef bint list_offers(self, Expansion* expansion, Cost limit) noexcept nogil

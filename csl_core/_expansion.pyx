@@ -4,11 +4,12 @@ The bounds leave out the loss that equal rows force on any policy, which is the 
 """
 
 cimport cython
+from libc.string cimport memset
 
 from ._bitset cimport hash_words
 from ._budget cimport PATH_TOO_LONG, count_nodes, spend
 from ._cuts cimport ANSWER, AT_MOST, AT_MOST_OR_BLANK, Cut, is_nested, learn
-from ._kernels cimport CHEAPEST, DECIDING, Bounds, in_fours
+from ._kernels cimport CHEAPEST, DECIDING, Bounds, Kernels, in_fours
 from ._offers cimport rank_offers, read_offer
 from ._prices cimport may_open, pay, set_next_prices, set_prices
 from ._stack cimport push
@@ -24,22 +25,42 @@ cdef class Expander:
         self.stack = stack
         self.counter = counter
 
-    cdef bint open(self, State* state, const State* sibling, bint for_cells) noexcept nogil:
-        """Tally the state, and tighten its bounds: above by its best stump, and below by its least Q_opt.
+    cdef bint open_root(
+        self, Start start, Index max_depth, Index allowance, View* view, State* root
+    ) noexcept nogil:
+        """The start state is lane 0 of this thread's copy of the start's view."""
+        cdef Word* key = <Word*>push(self.stack, self.cuts.key_words * sizeof(Word))
+        cdef Cost* prices = <Cost*>push(self.stack, 2 * start.view.stride * sizeof(Cost))
+        view[0] = start.view
+        if self.budget.stop or (view.rows != NULL and not self.counter.plan_runs(view)):
+            return False
+        memset(key, 0, self.cuts.key_words * sizeof(Word))
+        set_horizon(self.cuts, key, max_depth, allowance)
+        set_prices(self.cuts, key, view, prices)
+        set_next_prices(self.cuts, view, prices, NONE, prices + view.stride)
+        view.charges.price, view.charges.next_price = prices, prices + view.stride
 
-        With one question left these meet, so the last two levels come from the counts of pairs of cuts.
-        """
+        root.view, root.lane, root.outside, root.charges = view, 0, False, view.charges
+        root.key, root.hash = key, hash_words(key, self.cuts.key_words)
+        root.depth_left, root.allowance, root.level, root.weight = max_depth, allowance, 0, start.weight
+        root.upper = root.deciding = start.cases.best_decision_cost - start.forced_loss
+        root.lower = root.deciding if max_depth == 0 else 0
+        return self.open(root, NULL, True)
+
+    cdef bint open(self, State* state, const State* sibling, bint for_cells) noexcept nogil:
+        """Tally the state, and tighten its bounds: above by its best stump, and below by its least Q_opt."""
         cdef View* view = state.view
+        cdef const Kernels* kernels = self.counter.kernels
         cdef size_t stride = view.stride, n_statistics = self.counter.n_statistics
         cdef Index lane = 1
-        cdef Bounds bounds
+        cdef Bounds bounds = Bounds(0, 0)
         cdef Offer offer
         state.tally = <Cost*>push(self.stack, (n_statistics + 4) * stride * sizeof(Cost))
         if state.tally == NULL or count_nodes(self.budget, 1, 0):
             return False
         state.cells = state.tally + n_statistics * stride
         if sibling != NULL:
-            self.counter.kernels.subtract(view.tally, sibling.tally, n_statistics * stride, state.tally)
+            kernels.subtract(view.tally, sibling.tally, n_statistics * stride, state.tally)
         else:
             self.counter.tally(view, state.lane, state.outside, state.tally)
         if spend(self.budget, 16 + (n_statistics + 2) * stride // 4):
@@ -48,9 +69,9 @@ cdef class Expander:
             return True
 
         if state.depth_left == 1 and view.plain and not for_cells:
-            bounds.upper = self.counter.kernels.best_stump(state.tally, stride, n_statistics, &state.charges)
+            bounds.upper = kernels.best_stump(state.tally, stride, n_statistics, &state.charges)
         else:
-            bounds = self.counter.kernels.look_ahead(state.tally, stride, n_statistics, &state.charges, state.cells)
+            bounds = kernels.look_ahead(state.tally, stride, n_statistics, &state.charges, state.cells)
         if not view.plain:
             bounds = Bounds(INFINITE, INFINITE)
             while lane < view.n_lanes:
@@ -59,7 +80,9 @@ cdef class Expander:
                 lane += offer.n_lanes
             self.budget.work += 2 * stride
         state.upper = min(state.upper, bounds.upper)
-        state.lower = state.upper if state.depth_left == 1 else max(state.lower, min(bounds.lower, state.upper))
+        state.lower = max(state.lower, min(bounds.lower, state.upper))
+        if state.depth_left == 1:
+            state.lower = state.upper
         return True
 
     cdef bint choose_lanes(self, State* state, Expansion* expansion) noexcept nogil:
@@ -111,7 +134,8 @@ cdef class Expander:
     cdef bint list_offers(self, Expansion* expansion, Cost limit) noexcept nogil:
         """List the legal questions that might cost less than the limit, in the order that settles ties."""
         cdef const State* state = expansion.state
-        cdef Offer* offers = <Offer*>push(self.stack, expansion.view.n_lanes * (sizeof(Offer) + 2 * sizeof(Index)))
+        cdef size_t with_scratch = sizeof(Offer) + 2 * sizeof(Index)
+        cdef Offer* offers = <Offer*>push(self.stack, expansion.view.n_lanes * with_scratch)
         cdef Index n_legal = 0, n_offers = 0, lane = 1, i
         cdef Cost least_cut_off = INFINITE
         cdef bint legal
@@ -178,7 +202,8 @@ cdef class Expander:
             outcome.view, outcome.lane, outcome.outside = &expansion.view, expansion.places[lane], outside
             outcome.depth_left = NONE if state.depth_left == NONE else state.depth_left - 1
             outcome.allowance, outcome.level, outcome.tally = offer.allowance, state.level + 1, NULL
-            outcome.lower = outcome.upper = outcome.deciding = state.cells[(DECIDING + outside) * stride + lane]
+            outcome.deciding = state.cells[(DECIDING + outside) * stride + lane]
+            outcome.lower = outcome.upper = outcome.deciding
             if outcome.depth_left != 0 and offer.allowance != MUST_DECIDE:
                 outcome.lower = state.cells[(CHEAPEST + outside) * stride + lane]
             for word in range(key_words):
@@ -200,7 +225,7 @@ cdef class Expander:
         cdef const Cut* cut = view.cuts[first.lane]
         cdef Charges charges = view.charges
         cdef Cost* prices
-        cdef Index i
+        cdef Index spent_test = NONE if cut.reusable else cut.test, i
         if outcomes.reprices or (not cut.reusable and charges.price[first.lane] < view.third_price):
             prices = <Cost*>push(self.stack, 2 * view.stride * sizeof(Cost))
             if prices == NULL:
@@ -208,7 +233,7 @@ cdef class Expander:
             if outcomes.reprices:
                 set_prices(self.cuts, first.key, view, prices)
                 charges.price = prices
-            set_next_prices(self.cuts, view, charges.price, NONE if cut.reusable else cut.test, prices + view.stride)
+            set_next_prices(self.cuts, view, charges.price, spent_test, prices + view.stride)
             charges.next_price = prices + view.stride
             self.budget.work += 4 * view.stride
         for i in range(outcomes.count):

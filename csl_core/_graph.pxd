@@ -17,7 +17,7 @@ cdef enum:
 
 cdef struct Values:
     Cost optimistic           # V_opt or Q_opt.
-    Cost realistic            # V_real or Q_real. An unexpanded AND node has none, and keeps its test's cost here.
+    Cost realistic            # V_real or Q_real. An unexpanded AND node keeps its test's cost here.
     Cost bound                # The optimistic value had nothing been pruned: a true lower bound.
 
 

@@ -10,7 +10,7 @@ typedef struct {
 } csl_term;
 
 typedef struct {
-    int64_t dense[3];
+    const int64_t *statistics;
     csl_term *terms;
     int32_t n_terms;
 } csl_segment;
@@ -21,6 +21,18 @@ typedef struct {
     const csl_segment *segments;
     int32_t n_words;
 } csl_bits;
+
+typedef struct {
+    int64_t amount;
+    const int64_t *counts;
+    const int64_t *whole;
+} csl_pair_term;
+
+typedef struct {
+    csl_pair_term *terms;
+    int32_t n_terms;
+    int64_t *counts;
+} csl_pairs;
 
 typedef struct {
     int32_t column;
@@ -57,6 +69,8 @@ typedef struct {
     void (*subtract)(const int64_t *, const int64_t *, size_t count, int64_t *);
     csl_bounds (*look_ahead)(const int64_t *, size_t stride, size_t n_statistics, const csl_charges *, int64_t *);
     int64_t (*best_stump)(const int64_t *, size_t stride, size_t n_statistics, const csl_charges *);
+    void (*pair_stumps)(const csl_bits *, const csl_pairs *, size_t stride, size_t lane, const int64_t *,
+                        const int64_t *, int64_t *);
 } csl_kernels;
 
 #endif

@@ -15,8 +15,8 @@ cdef extern from "_kernels.h" nogil:
         Index statistic
 
     ctypedef struct Segment "csl_segment":   # What each of a set of like rows adds to a tally.
-        int64_t dense[3]                     # The first three statistics.
-        Term* terms                          # All that are not zero.
+        const int64_t* statistics
+        Term* terms                          # The statistics that are not zero.
         Index n_terms
 
     ctypedef struct Bits "csl_bits":         # Rows as bits, for few kinds of rows.
@@ -24,6 +24,16 @@ cdef extern from "_kernels.h" nogil:
         Index* segment_of                    # By word. A segment's words are consecutive.
         const Segment* segments
         Index n_words
+
+    ctypedef struct PairTerm "csl_pair_term":  # One segment's part in a statistic.
+        int64_t amount
+        const int64_t* counts                # The segment's, by lane.
+        const int64_t* whole                 # The view's tally of the statistic on its last term, else NULL.
+
+    ctypedef struct Pairs "csl_pairs":       # How to sum the statistics that can change a decision.
+        PairTerm* terms
+        Index n_terms
+        int64_t* counts                      # Scratch: [segment of the view][lane].
 
     ctypedef struct Run "csl_run":           # Consecutive lanes that one column's code chooses between.
         Index column
@@ -60,6 +70,11 @@ cdef extern from "_kernels.h" nogil:
         # Take each lane as a two-way question. Fill the cells, and return the least Q_opt and stump value.
         Bounds (*look_ahead)(const Cost*, size_t stride, size_t, const Charges*, Cost* cells) noexcept nogil
         Cost (*best_stump)(const Cost*, size_t stride, size_t, const Charges*) noexcept nogil
+        # For the rows inside and outside a lane, given their two weights: the least that a stump adds to
+        # the first decision's loss, before the penalty.
+        void (*pair_stumps)(
+            const Bits*, const Pairs*, size_t stride, size_t lane, const Cost* price, const Weight*, Cost*
+        ) noexcept nogil
 
 
 cdef enum:         # Cells are [one of these + whether outside][lane].

@@ -10,7 +10,7 @@ TARGET CSL_INLINE void KERNEL(count_three)(
         const uint64_t *masks = bits->masks;
         for (int32_t word = 0; word < bits->n_words;) {
             const int32_t segment = bits->segment_of[word];
-            const int64_t *amounts = bits->segments[segment].dense;
+            const int64_t *amounts = bits->segments[segment].statistics;
             lanes count = splat(0);
             do {
                 const uint64_t chosen = masks[lane] ^ (masks[0] & outside);
@@ -169,9 +169,46 @@ TARGET static int64_t KERNEL(best_stump)(
                              : KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, NULL, 0).upper;
 }
 
+TARGET static void KERNEL(pair_stumps)(
+    const csl_bits *bits, const csl_pairs *pairs, size_t stride, size_t lane, const int64_t *price,
+    const int64_t *weights, int64_t *added) {
+    int64_t *counts = pairs->counts;
+    for (int32_t word = 0; word < bits->n_words; word++) {
+        const uint64_t *masks = bits->masks + word * stride;
+        const lanes chosen = splat(masks[lane]);
+        if (word == 0 || bits->segment_of[word] != bits->segment_of[word - 1]) {
+            counts += word ? stride : 0;
+            EACH_BLOCK(at, stride) store(counts + at, count_bits(both(load(masks + at), chosen)));
+        } else if (masks[lane]) {
+            EACH_BLOCK(at, stride)
+                store(counts + at, add(load(counts + at), count_bits(both(load(masks + at), chosen))));
+        }
+    }
+
+    lanes best_in = splat(CSL_INFINITE), best_out = best_in;
+    EACH_BLOCK(at, stride) {
+        /* The four cells of a pair of cuts: inside both, only the first, only the second, and neither. */
+        lanes sum = splat(0), in_both = sum, in_first = sum, in_second = sum, in_neither = sum;
+        for (const csl_pair_term *term = pairs->terms; term < pairs->terms + pairs->n_terms; term++) {
+            sum = add(sum, count_times(load(term->counts + at), splat(term->amount)));
+            if (term->whole == NULL) continue;
+            const lanes first = splat(term->whole[lane]), only_second = sub(load(term->whole + at), sum);
+            in_both = least(in_both, sum);
+            in_first = least(in_first, sub(first, sum));
+            in_second = least(in_second, only_second);
+            in_neither = least(in_neither, sub(sub(splat(term->whole[0]), first), only_second));
+            sum = splat(0);
+        }
+        best_in = least(best_in, add(times(load(price + at), splat(weights[0])), add(in_both, in_first)));
+        best_out = least(best_out, add(times(load(price + at), splat(weights[1])), add(in_second, in_neither)));
+    }
+    added[0] = least_lane(best_in);
+    added[1] = least_lane(best_out);
+}
+
 static const csl_kernels KERNEL(kernels) = {
     KERNEL_NAME,      KERNEL(count),      KERNEL(compress),   KERNEL(accumulate),
-    KERNEL(subtract), KERNEL(look_ahead), KERNEL(best_stump),
+    KERNEL(subtract), KERNEL(look_ahead), KERNEL(best_stump), KERNEL(pair_stumps),
 };
 
 #undef EACH_BLOCK

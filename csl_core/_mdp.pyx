@@ -50,7 +50,7 @@ cdef class MDP:
         cdef Column* column = &self.cases.columns[question.column]
         cdef Test* test = &self.cases.tests[column.test]
         cdef Index i
-        spend(self.cases.budget, 16 + state.n_rows * <Cost>(2 + self.cases.n_decisions) + self.cases.n_columns)
+        spend(self.cases.budget, state.n_rows * <Cost>(2 + self.cases.n_decisions) + self.cases.n_columns)
         if column.ordered or column.n_answers <= 2:
             self.divide_in_two(state, question, outcomes)
         else:

@@ -34,3 +34,5 @@ cdef inline bint read_offer(Cuts cuts, const State* state, Index lane, Offer* of
 cdef Index rank_offers(
     const State* state, Index n_statistics, Offer* offers, Index n_offers, Index* scratch
 ) noexcept nogil
+
+cdef void sort_offers(Offer* offers, Index count) noexcept nogil

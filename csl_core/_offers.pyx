@@ -1,7 +1,10 @@
-"""The ranking of questions behind a limited-discrepancy search. The twin of csl.reference.offers.
+"""The order in which questions are tried.
 
-The floats are computed in the reference's order, so that both engines rank alike.
+The ranking for limited discrepancy is the twin of csl.reference.offers.
+Its floats are computed in the reference's order, so that both engines rank alike.
 """
+
+from libc.stdlib cimport qsort
 
 from ._types cimport NONE
 from ._view cimport MUST_DECIDE
@@ -85,3 +88,30 @@ cdef Index rank_offers(
             rank += 1
         turn += 1
     return turn + 2 * n_statistics
+
+
+cdef int compare_offers(const void* first, const void* second) noexcept nogil:
+    return -1 if goes_before(<const Offer*>first, <const Offer*>second) else 1
+
+
+cdef inline bint goes_before(const Offer* first, const Offer* second) noexcept nogil:
+    if first.allowance != second.allowance:
+        return first.allowance > second.allowance
+    if first.bound != second.bound:
+        return first.bound < second.bound
+    return first.stump < second.stump if first.stump != second.stump else first.lane < second.lane
+
+
+cdef void sort_offers(Offer* offers, Index count) noexcept nogil:
+    """A good policy found early cuts off the rest."""
+    cdef Offer offer
+    cdef Index i, j
+    if count > 48:
+        qsort(offers, count, sizeof(Offer), compare_offers)
+        return
+    for i in range(1, count):
+        offer, j = offers[i], i
+        while j and goes_before(&offer, &offers[j - 1]):
+            offers[j] = offers[j - 1]
+            j -= 1
+        offers[j] = offer

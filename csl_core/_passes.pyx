@@ -9,20 +9,22 @@ from threading import Thread
 cimport cython
 from libc.stdint cimport int64_t
 
-from ._branch_and_bound cimport BranchAndBound
 from ._budget cimport INTERRUPTED, MAX_MEMORY, PAUSED, Budget
 from ._cache cimport Cache
 from ._cases cimport Cases, leaf_move
 from ._counting cimport Counter
 from ._cuts cimport Cuts
+from ._searcher cimport Goal, Searcher
 from ._stack cimport Stack
 from ._start cimport Start
 from ._types cimport INFINITE, NONE, Cost, Index
 from ._view cimport UNRESTRICTED
 
+SHALLOW_DEPTHS = (3, 6, 12)
 cdef Index MOST_ALLOWANCE = 30         # For a pass that only improves the policy.
 cdef Index MOST_WARM_UPS = 8           # Passes before the one with the allowance that was asked for.
-cdef int64_t FIRST_SLICE = 1 << 23
+cdef int64_t QUICK_GREEDY = 1 << 23
+cdef int64_t FIRST_SLICE = 1 << 21
 cdef int64_t WORK_WORTH_THREADS = 1 << 20
 
 
@@ -43,7 +45,7 @@ cdef class Passes:
     cdef Budget budget
     cdef Cache cache
     cdef list team               # The calling thread's search comes first.
-    cdef BranchAndBound best     # The one with the best incumbent.
+    cdef Searcher best           # The one with the best incumbent.
     cdef Index allowance         # The one that was asked for.
     cdef bint limited            # Whether a limit may well end the search.
     cdef int64_t max_work
@@ -62,7 +64,8 @@ cdef class Passes:
         self.upper = self.cases.best_decision_cost
         if self.budget.stop:
             return
-        cuts = Cuts(self.cases, max(self.allowance, MOST_ALLOWANCE))
+        most_depth = max(self.cases.max_depth, *SHALLOW_DEPTHS)
+        cuts = Cuts(self.cases, most_depth, max(self.allowance, MOST_ALLOWANCE))
         if self.budget.stop:
             return
         start = Start(self.cases, cuts, Counter(self.cases, self.budget, Stack(self.cases.pool, self.budget)))
@@ -70,39 +73,51 @@ cdef class Passes:
         self.upper -= self.forced_loss
         self.cache = Cache(self.cases.pool, cuts.key_words, n_threads > 1)
         budgets = [self.budget] + [Budget(limits, self.budget) for _ in range(n_threads - 1)]
-        self.team = [BranchAndBound(start, self.cache, budget) for budget in budgets]
+        self.team = [Searcher(start, self.cache, budget) for budget in budgets]
         self.report()
 
     cdef search(self):
         cdef Index allowance
+        self.be_greedy()
         if self.allowance == UNRESTRICTED:
-            self.run(0, self.upper, INFINITE)
             self.prove()
         else:
-            for allowance in [*range(min(self.allowance, MOST_WARM_UPS)), self.allowance]:
-                self.run(allowance, self.upper, INFINITE)
-        self.run(self.allowance, self.upper + 1, INFINITE, canonical=True)
+            for allowance in [*range(1, min(self.allowance, MOST_WARM_UPS)), self.allowance]:
+                self.run(self.goal(allowance), INFINITE)
+        self.run(Goal(self.upper + 1, self.allowance, self.cases.max_depth, True), INFINITE)
+
+    cdef be_greedy(self):
+        """A pass gives a policy only as it ends. Where the first is long, shallow ones go before it."""
+        cdef Index depth
+        if not self.run(self.goal(0), QUICK_GREEDY):
+            for depth in SHALLOW_DEPTHS:
+                if self.cases.max_depth == NONE or depth < self.cases.max_depth:
+                    self.run(Goal(self.upper, 0, depth, False), INFINITE)
+            self.run(self.goal(0), INFINITE)
 
     cdef prove(self):
-        cdef int64_t work = max(FIRST_SLICE, 8 * self.work()), until
+        """Run the exact pass in slices. Where a limit may end it, spend more on a good policy meanwhile."""
+        cdef int64_t work = max(min(FIRST_SLICE, self.max_work // 4), self.work()), until
         cdef Cost step = (self.upper - self.lower) // 16 + 1, before
         cdef Index allowance = 1
         cdef bint improving = True
-        while self.lower < self.upper and not self.has_stopped():
-            until = self.work() + (work // 2 if improving and self.limited else work // 32)
+        while not self.run(self.goal(UNRESTRICTED), self.work() + work) and not self.has_stopped():
+            work = min(2 * work, INFINITE // 4)
+            until = self.work() + work // (2 if improving and self.limited else 64)
             before = self.upper
-            while allowance <= MOST_ALLOWANCE and self.run(allowance, self.upper, until):
+            while allowance <= MOST_ALLOWANCE and self.run(self.goal(allowance), until):
                 allowance += 1
                 improving = self.upper < before or allowance < 4
-            until = self.work() + work // 32
-            while self.lower + step < self.upper and self.run(UNRESTRICTED, self.lower + step, until):
-                pass
-            self.run(UNRESTRICTED, self.upper, self.work() + work)
-            work = min(2 * work, INFINITE // 4)
+            until = self.work() + work // 64
+            while self.lower + step < self.upper:
+                if not self.run(Goal(self.lower + step, UNRESTRICTED, self.cases.max_depth, False), until):
+                    break
 
-    cdef bint run(self, Index allowance, Cost limit, int64_t until, bint canonical=False) except -1:
+    cdef Goal goal(self, Index allowance):
+        return Goal(self.upper, allowance, self.cases.max_depth, False)
+
+    cdef bint run(self, Goal goal, int64_t until) except -1:
         """Run one pass until the work done reaches ``until``, and return whether it finished."""
-        cdef BranchAndBound member
         cdef int64_t pause
         while not self.has_stopped() and self.work() < until:
             team, pause = self.team, until
@@ -110,28 +125,32 @@ cdef class Passes:
                 team, pause = team[:1], min(until, WORK_WORTH_THREADS)
             self.share_budget(team, pause)
             self.cache.shared = len(team) > 1
-            run_together(team, allowance, limit, canonical)
-
-            finished = False
-            for member in team:
-                self.lower = max(self.lower, member.first_bound)
-                if member.incumbent_value < self.upper or (canonical and member.proved != NONE):
-                    self.best, self.upper = member, member.incumbent_value
-                if member.proved != NONE:
-                    finished = True
-                    self.lower = max(self.lower, member.proved if allowance == UNRESTRICTED else 0)
-            self.report()
-            if finished:
-                if canonical and self.budget.shared.stop != INTERRUPTED:
-                    self.budget.shared.stop = PAUSED  # Another thread's limit came too late to matter.
+            run_together(team, goal)
+            if self.collect(team, goal):
                 return True
-            if not canonical:
-                limit = min(limit, self.upper)
+            if not goal.canonical:
+                goal.limit = min(goal.limit, self.upper)
             self.make_room()
         return False
 
+    cdef bint collect(self, list team, Goal goal) except -1:
+        """Take the threads' policies and bounds, and return whether one of them finished the pass."""
+        cdef Searcher member
+        cdef bint finished = False
+        for member in team:
+            self.lower = max(self.lower, member.first_bound)
+            if member.incumbent_value < self.upper or (goal.canonical and member.proved != NONE):
+                self.best, self.upper = member, member.incumbent_value
+            if member.proved != NONE:
+                finished = True
+                self.lower = max(self.lower, member.proved if goal.allowance == UNRESTRICTED else 0)
+        if finished and goal.canonical and self.budget.shared.stop != INTERRUPTED:
+            self.budget.shared.stop = PAUSED  # Another thread's limit came too late to matter.
+        self.report()
+        return finished
+
     cdef share_budget(self, list team, int64_t until):
-        cdef BranchAndBound member
+        cdef Searcher member
         cdef int64_t work = self.work(), nodes = sum(self.counts()[:2]), size = len(team)
         for member in team:
             member.budget.resume((until - work) // size + 1)
@@ -159,7 +178,7 @@ cdef class Passes:
         return self.counts()[3]
 
     cdef tuple counts(self):
-        cdef BranchAndBound member
+        cdef Searcher member
         cdef int64_t or_nodes = 0, and_nodes = 0, expansions = 0, work = 0
         for member in self.team:
             or_nodes += member.budget.or_nodes
@@ -174,19 +193,19 @@ cdef class Passes:
         return (moves, *bounds, self.budget.stop_reason(), *self.counts(), self.cases.pool.peak)
 
 
-cdef run_together(list team, Index allowance, Cost limit, bint canonical):
+cdef run_together(list team, Goal goal):
     """No thread outlives a pass, so a fork after a search inherits none."""
-    cdef BranchAndBound leader = team[0], member
+    cdef Searcher leader = team[0], member
     threads = []
     try:
         for member in team[1:]:
             member.proved = NONE
-            threads.append(Thread(target=member.run_pass, args=(allowance, limit, canonical), daemon=True))
+            threads.append(Thread(target=member.run_pass, args=(goal,), daemon=True))
             try:
                 threads[len(threads) - 1].start()
             except RuntimeError:  # The system has no more threads to give.
                 break
-        leader.run_pass(allowance, limit, canonical)
+        leader.run_pass(goal)
     except BaseException:
         leader.budget.halt(INTERRUPTED)
         raise

@@ -1,7 +1,7 @@
 """The view that every pass of branch and bound starts from, with the rows in the faster of two forms."""
 
 cimport cython
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from ._bitset cimport words_for
 from ._cases cimport answer, given_losses, given_weight, least, totals_of
@@ -36,7 +36,7 @@ cdef class Start:
         cases.pool.release(cases.row_of)
 
     cdef void rebase(self) noexcept nogil:
-        """Take out each merged row's least loss, which every policy bears, and turn totals into statistics."""
+        """Take out each merged row's least loss, which every policy bears, and make statistics of it."""
         cdef Cost* totals
         cdef Cost forced
         cdef Index row, decision
@@ -76,7 +76,8 @@ cdef class Start:
         cdef double lanes = self.view.n_lanes, runs = self.view.lists.n_runs + 1
         cdef double statistics = self.counter.n_statistics
         cdef double as_bits = lanes * (self.cases.n_given / 512.0 + 1.5 * n_segments) / 4
-        cdef double as_lists = self.cases.n_rows / 16.0 * (runs * statistics / 4 + 4) * min(4 * runs / lanes, 1)
+        cdef double swept = min(4 * runs / lanes, 1)  # A sweep over thresholds moves only some of the rows.
+        cdef double as_lists = self.cases.n_rows / 16.0 * (runs * statistics / 4 + 4) * swept
         return preference > 0 or as_bits < as_lists + lanes * statistics
 
     cdef void try_bits(self) noexcept nogil:
@@ -111,8 +112,7 @@ cdef class Start:
         cdef Term* terms = <Term*>self.cases.pool.take(count, n_statistics * sizeof(Term))
         cdef const Cost* statistics
         for i in range(0 if self.cases.budget.stop else count):
-            statistics = <const Cost*>key_at(self.kinds, i)
-            memcpy(segments[i].dense, statistics, min(n_statistics, 3) * sizeof(Cost))
+            statistics = segments[i].statistics = <const Cost*>key_at(self.kinds, i)
             segments[i].terms = terms
             for statistic in range(n_statistics):
                 if statistics[statistic]:

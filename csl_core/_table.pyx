@@ -1,4 +1,4 @@
-"""Numbers keys in the order of their first appearance. Keys are compared whole: a collision is never a match."""
+"""Numbers keys as they first appear. Keys are compared whole, so a collision is never a match."""
 
 cimport cython
 from libc.string cimport memcpy

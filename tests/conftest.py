@@ -18,3 +18,9 @@ def data_dir():
             pytest.fail("CSL_DATA_DIR is not set")
         pytest.skip("set CSL_DATA_DIR to run the tests on real data")
     return DATA_DIR
+
+
+@pytest.fixture(params=["reference", "compiled"])
+def engine(request):
+    """Runs a test on both engines. A missing core fails it."""
+    return request.param

@@ -1,10 +1,10 @@
 """Runs a reference search under its limits, and reports as the compiled core does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from csl._limits import Limits
-from csl._task import NONE, Finding, Move, Task
-from csl.reference.aostar import aostar
+from csl._task import NONE, Finding, Move, Round, Task
+from csl.reference.aostar import aostar, step
 from csl.reference.branch_and_bound import BranchAndBound, lookahead_bound
 from csl.reference.budget import Budget, LimitReached, MeteredMDP
 from csl.reference.exhaustive import sweep
@@ -25,6 +25,16 @@ def search(
         plan, bound, reason = _graph_search(mdp, budget, method, z)
     counts = budget.or_nodes, budget.and_nodes, budget.expansions, budget.work, budget.peak_memory
     return Finding(moves_of(plan), plan.value, bound, reason, *counts)
+
+
+def rounds(task: Task, limits: Limits, z: float | None) -> Iterator[Round]:
+    """AO*, one expansion or pruning at a time. Raises LimitReached at a limit."""
+    budget = Budget(limits)
+    graph = Graph(MeteredMDP(task, budget), budget)
+    while (action := step(graph, z)) is not None:
+        values = graph.root.optimistic, graph.root.realistic, graph.root.bound
+        counts = budget.or_nodes, budget.and_nodes
+        yield Round(action.parent.number, action.question, action.pruned, *values, *counts)
 
 
 def _graph_search(mdp: MDP, budget: Budget, method: str, z: float | None) -> tuple[Plan, Cost, str]:

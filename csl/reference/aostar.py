@@ -3,8 +3,17 @@
 from collections import deque
 from collections.abc import Iterator
 
+from csl._limits import Limits
+from csl.problem import Problem
+from csl.reference.budget import Budget
 from csl.reference.graph import AndNode, Graph, OrNode, back_up
+from csl.reference.mdp import MDP
 from csl.reference.pruning import is_indistinguishable
+
+
+def start(problem: Problem) -> Graph:
+    """The graph of the start state alone, to step through by hand."""
+    return Graph(MDP(problem._task), Budget(Limits()))
 
 
 def unexpanded(node: OrNode) -> Iterator[AndNode]:
@@ -18,12 +27,12 @@ def unexpanded(node: OrNode) -> Iterator[AndNode]:
 
 
 def impact(action: AndNode) -> int:
-    """(V_real(s) - V_opt(s)) P_reach(s). Totals already hold the probability of reaching s (section 3.1.3)."""
+    """(V_real(s) - V_opt(s)) P_reach(s). A total already holds the probability of s (section 3.1.3)."""
     return action.parent.realistic - action.parent.optimistic
 
 
 def select(graph: Graph) -> AndNode | None:
-    """The AND node with the largest impact, and of equals the leftmost. None once the search has converged."""
+    """The AND node with the largest impact, and of equals the leftmost. None once the search is over."""
     return max(unexpanded(graph.root), key=impact, default=None)
 
 

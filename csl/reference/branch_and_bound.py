@@ -10,7 +10,7 @@ MUST_DECIDE = -1
 
 
 def forced_loss(mdp: MDP, state: State) -> Cost:
-    """Rows with equal answers reach the same leaf of any policy, so they lose what their best decision does."""
+    """Rows with equal answers share a leaf in any policy, so they bear their best decision's loss."""
     groups: dict[tuple[int, ...], list[int]] = {}
     for row in state.rows:
         groups.setdefault(tuple(answers[row] for answers in mdp.answers), []).append(row)

@@ -41,6 +41,7 @@ class OrNode:
 
     state: State
     deciding: Plan
+    number: int = 0  # States are numbered as they are met.
     actions: list[AndNode] = field(default_factory=list)
     parents: list[AndNode] = field(default_factory=list)
     optimistic: Cost = 0
@@ -103,7 +104,9 @@ class Graph:
         if not self.budget.reserve(len(nodes) + and_nodes, rows=sum(len(state.rows) for state in states)):
             raise LimitReached("max_memory")
         self.budget.count(len(nodes), and_nodes)
-        self.nodes.update(zip(states, nodes, strict=True))
+        for node in nodes:
+            node.number = len(self.nodes)
+            self.nodes[node.state] = node
 
     def new_node(self, state: State) -> OrNode:
         """An OR node, with an unexpanded AND node for each legal question."""

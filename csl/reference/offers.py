@@ -1,4 +1,4 @@
-"""The ranking of questions behind a limited-discrepancy search (after Harvey and Ginsberg, 1995)."""
+"""The ranking of questions behind a limited-discrepancy search."""
 
 from itertools import chain, groupby
 

@@ -1,0 +1,3 @@
+from csl_core._graph import Graph
+
+def sweep(graph: Graph) -> None: ...

@@ -1,0 +1,3 @@
+from typing import Literal
+
+def prefer(form: Literal["bits", "lists"] | None) -> None: ...

@@ -1,0 +1,20 @@
+"""Sphinx settings."""
+
+import csl
+
+project = "csl"
+release = csl.__version__
+
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+exclude_patterns = ["_build"]
+myst_enable_extensions = ["deflist"]
+myst_heading_anchors = 3
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+napoleon_use_ivar = True
+napoleon_use_rtype = False
+
+html_theme = "furo"
+html_title = "csl: least-cost decisions"
+html_show_copyright = False
+html_static_path = ["_static"]

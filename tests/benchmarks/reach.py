@@ -1,0 +1,87 @@
+"""How far branch and bound reaches: proofs, threads, stopped searches and prediction. Arguments choose parts."""
+
+import sys
+import time
+from itertools import product
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+import csl
+from tests import datasets
+
+
+def timed(*size, rows=1000, seed=0, **arguments):
+    data = datasets.naive_bayes(*size, rows=rows, seed=seed)
+    started = time.perf_counter()
+    result = csl.solve(csl.Problem.from_labels(*data), **arguments)
+    return time.perf_counter() - started, result
+
+
+def proofs():
+    print("The slowest proof over c in (2, 0.5, 0.1) and seeds 0 to 4")
+    for tests, p in [(16, 0.3), (20, 0.2), (20, 0.3), (22, 0.2), (22, 0.3)]:
+        runs = [timed(tests, p, c, seed=seed) for c, seed in product((2, 0.5, 0.1), range(5))]
+        assert all(result.optimal for _, result in runs)
+        print(f"N = {tests}, p = {p}: {max(seconds for seconds, _ in runs):.2f} s", flush=True)
+
+
+def weak():
+    print("Weak tests, p = 0.4, within 30 s")
+    for tests, c in [*product((16, 18), (0.5,)), *product((20,), (2, 0.5, 0.1)), (22, 0.5)]:
+        seconds, result = timed(tests, 0.4, c, time_limit=30)
+        bounds = "proved" if result.optimal else f"at least {result.lower_bound:.4f}"
+        print(f"N = {tests}, c = {c}: {result.value:.4f}, {bounds}, {seconds:.1f} s", flush=True)
+
+
+def threads():
+    print("One thread against two")
+    for size, max_depth in [
+        ((16, 0.4, 0.5), None),
+        ((24, 0.3, 0.5), None),
+        ((30, 0.3, 0.5), 6),
+        ((20, 0.4, 0.1), 7),
+    ]:
+        (alone, first), (together, second) = (timed(*size, max_depth=max_depth, n_jobs=n) for n in (1, 2))
+        assert first.policy == second.policy
+        print(
+            f"{size}, depth {max_depth}: {alone:.2f} s, {together:.2f} s, {alone / together:.2f}x", flush=True
+        )
+
+
+def anytime():
+    print("N = 40, p = 0.42, c = 0.05, 5,000 rows")
+    for arguments in [{"max_discrepancies": 0}, {"time_limit": 1}, {"time_limit": 10}]:
+        seconds, result = timed(40, 0.42, 0.05, rows=5000, **arguments)
+        print(
+            f"{arguments}: {result.value:.4f}, at least {result.lower_bound:.4f}, {seconds:.2f} s", flush=True
+        )
+
+
+def prediction():
+    print("A million rows through a policy, and through a scikit-learn tree with as many leaves")
+    X, y, prices, errors = datasets.naive_bayes(12, 0.3, 0.5)
+    new = datasets.naive_bayes(12, 0.3, 0.5, rows=10**6, seed=1)[0]
+    for max_depth, dtype in product((3, None), (np.float32, np.int64)):
+        policy = csl.solve(csl.Problem.from_labels(X, y, prices, errors), max_depth=max_depth).policy
+        tree = DecisionTreeClassifier(max_leaf_nodes=len(policy.nodes) // 2 + 1, random_state=0).fit(X, y)
+        rows = new.astype(dtype)
+        ours, theirs = (min(seconds_for(model.predict, rows) for _ in range(5)) for model in (policy, tree))
+        print(f"{len(policy.nodes)} nodes, {rows.dtype}: {1000 * ours:.0f} ms against {1000 * theirs:.0f} ms")
+
+
+def seconds_for(function, argument):
+    started = time.perf_counter()
+    function(argument)
+    return time.perf_counter() - started
+
+
+def main(chosen=()):
+    for part in (proofs, weak, threads, anytime, prediction):
+        if not chosen or part.__name__ in chosen:
+            part()
+            print()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

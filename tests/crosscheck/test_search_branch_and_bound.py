@@ -1,0 +1,111 @@
+"""Branch and bound: each way of counting in the core, against the reference and against brute force."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import csl
+from csl_core import _kernels, _start
+from tests import datasets
+from tests.crosscheck import brute_force
+from tests.crosscheck.problems import problem_of, rules_of, specs
+
+WAYS = list(product(["bits", "lists"], [False, True]))
+
+
+@contextmanager
+def counting(form, portable):
+    _start.prefer(form)
+    assert _kernels.choose(portable) == "portable" or not portable
+    try:
+        yield
+    finally:
+        _start.prefer(None)
+        _kernels.choose(False)
+
+
+def solve_every_way(problem, **arguments):
+    results = []
+    for way in WAYS:
+        with counting(*way):
+            results.append(csl.solve(problem, "branch_and_bound", "compiled", **arguments))
+    assert results[0] == results[1] and results[2] == results[3]  # Down to the work: no processor differs.
+    return results[::2]
+
+
+@settings(max_examples=600)
+@given(specs())
+def test_both_engines_find_the_brute_force_optimum_and_settle_ties_alike(spec):
+    problem, rules = problem_of(spec), rules_of(spec)
+    reference = csl.solve(problem, "branch_and_bound", "reference", **rules)
+    assert reference.objective == pytest.approx(brute_force.optimum(spec), abs=1e-9)
+    assert reference.value == pytest.approx(brute_force.follow(spec, reference.policy), abs=1e-9)
+    assert reference.policy == csl.solve(problem, "exhaustive", **rules).policy
+    for core in solve_every_way(problem, **rules):
+        assert core.optimal and reference.optimal
+        assert (core.policy, core.objective) == (reference.policy, reference.objective)
+
+
+@settings(max_examples=100)
+@given(specs(most_rows=400, most_columns=5))
+def test_states_of_many_words_agree_with_the_sweep(spec):
+    problem, rules = problem_of(spec), rules_of(spec)
+    swept = csl.solve(problem, "exhaustive", max_nodes=100_000, **rules)
+    for core in solve_every_way(problem, max_work=10**7, **rules):
+        assert core.value == pytest.approx(brute_force.follow(spec, core.policy), abs=1e-9)
+        assert core.lower_bound <= swept.objective + 1e-9 and swept.lower_bound <= core.objective + 1e-9
+        assert core.policy == swept.policy or not core.stop_reason == swept.stop_reason == "finished"
+
+
+@settings(max_examples=200)
+@given(specs(most_rows=40, most_columns=5), st.integers(0, 3))
+def test_the_engines_restrict_the_questions_alike(spec, max_discrepancies):
+    problem, rules = problem_of(spec), rules_of(spec)
+    reference = csl.solve(problem, engine="reference", max_discrepancies=max_discrepancies, **rules)
+    optimum = csl.solve(problem, **rules).objective
+    for result in [reference, *solve_every_way(problem, max_discrepancies=max_discrepancies, **rules)]:
+        assert result.policy == reference.policy and result.stop_reason == "finished"
+        assert result.lower_bound <= optimum + 1e-9 and optimum <= result.objective + 1e-9
+
+
+@settings(max_examples=100)
+@given(specs())
+def test_enough_discrepancies_reach_the_optimum_without_thresholds(spec):
+    spec = replace(spec, ordered=[])
+    result = csl.solve(problem_of(spec), max_discrepancies=1000, **rules_of(spec))
+    assert result.objective == pytest.approx(brute_force.optimum(spec), abs=1e-9)
+
+
+@settings(max_examples=300)
+@given(specs(), st.sampled_from(["max_work", "max_nodes", "max_memory"]), st.floats(0, 1), st.booleans())
+def test_a_stopped_search_has_an_honest_policy_and_bound(spec, limit, fraction, compiled):
+    problem, rules = problem_of(spec), rules_of(spec) | {"engine": "compiled" if compiled else "reference"}
+    full = csl.solve(problem, **rules)
+    needed = {"max_work": full.work, "max_nodes": full.or_nodes + full.and_nodes, "max_memory": full.memory}
+    result = csl.solve(problem, **{limit: int(fraction * needed[limit])}, **rules)
+    assert result.stop_reason in (limit, "finished")
+    assert result.lower_bound - 1e-9 <= brute_force.optimum(spec) <= result.objective + 1e-9
+    assert result.value == pytest.approx(brute_force.follow(spec, result.policy), abs=1e-9)
+    assert result.stop_reason != "finished" or result.policy == full.policy
+
+
+@pytest.mark.parametrize("max_depth", [1, 2])
+def test_a_sweep_over_hundreds_of_thresholds_agrees_with_the_whole_graph(max_depth):
+    random = np.random.default_rng(max_depth)
+    X = np.column_stack([random.permutation(300), random.integers(0, 9, 300)]).astype(float)
+    X[random.random(X.shape) < 0.05] = np.nan
+    problem = csl.Problem(X, random.random((300, 3)) * 30, [0.3, 0.1], ordered=[0, 1])
+    swept = csl.solve(problem, "aostar", max_depth=max_depth)
+    assert [core.policy for core in solve_every_way(problem, max_depth=max_depth)] == [swept.policy] * 2
+
+
+def test_both_engines_agree_on_pima(data_dir):
+    problem = csl.Problem.from_labels(*datasets.pima())
+    reference = csl.solve(problem, engine="reference")
+    assert reference.value == datasets.PIMA_OPTIMUM
+    assert [core.policy for core in solve_every_way(problem)] == [reference.policy] * 2
