@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from csl._capacity import MAX_COLUMNS, refuse_above
 from csl._columns import Columns, is_numeric
+from csl._encoding import blocks
 from csl._messages import quoted
 from csl.costs import CostMatrix, PriceList, price_columns
 from csl.diagnosis.outcomes import Outcomes
@@ -35,8 +36,9 @@ class Frame:
     def __getitem__(self, column: Hashable) -> NDArray[Any]:
         return self.cells[column]
 
-    def take(self, rows: NDArray[np.intp]) -> "Frame":
-        return Frame({column: cells[rows] for column, cells in self.cells.items()}, len(rows))
+    def take(self, rows: NDArray[np.intp] | slice) -> "Frame":
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        return Frame({column: cells[rows] for column, cells in self.cells.items()}, n_rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +106,10 @@ class Cases:
 
 
 def leaves_of(policy: Policy, frame: Frame) -> NDArray[np.int32]:
-    """The leaf of each row. The frame may have no columns, if the policy asks nothing."""
-    return policy.apply(frame) if policy.nodes[0].children else np.zeros(frame.n_rows, dtype=np.int32)
+    """The leaf of each row. Routing copies the columns, so it takes a block of rows at a time."""
+    if not policy.nodes[0].children:  # The frame may have no columns at all.
+        return np.zeros(frame.n_rows, dtype=np.int32)
+    return np.concatenate([policy.apply(frame.take(rows)) for rows in blocks(frame.n_rows)])
 
 
 def _finite(cells: NDArray[Any], column: Hashable) -> NDArray[Any]:

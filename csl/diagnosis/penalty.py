@@ -6,6 +6,7 @@ import numpy as np
 
 from csl.diagnosis.lesson import Lesson
 from csl.diagnosis.outcomes import Outcomes
+from csl.diagnosis.thresholds import entropy
 
 # In errors on one case. True labels are noisy, and need more than a teacher's probabilities.
 _ON_THE_TEACHER = 0.15
@@ -24,7 +25,11 @@ def default_penalty(lesson: Lesson) -> float:
         errors_per_case = _REACH_OF_NOISE / math.sqrt(n_cases)
     else:
         noise = lesson.label_share * math.sqrt(max(n_cases / _CASES_BEFORE_NOISE_GROWS, 1))
-        errors_per_case = min((_ON_THE_TEACHER + _ON_THE_LABELS * noise) / n_cases, _MOST_PER_CASE)
+        # Among many likely classes, chance makes some other decision look better in almost any branch.
+        class_bits = max(float(entropy(lesson.table.outcomes.class_weights())) / n_cases, 1)
+        errors_per_case = min(
+            class_bits * (_ON_THE_TEACHER + _ON_THE_LABELS * noise) / n_cases, _MOST_PER_CASE
+        )
     return errors_per_case * _typical_error(lesson.table.outcomes)
 
 

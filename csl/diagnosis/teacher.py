@@ -3,11 +3,11 @@
 import warnings
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, ndtr, softmax
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -16,12 +16,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
+from csl._encoding import blocks
 from csl._folds import deal_folds, folds_of
 from csl.diagnosis.design import Design, Scale
 from csl.diagnosis.sample import Feature, Sample
 from csl.exceptions import InputError
 
 _FOLDS = 4
+_ROWS_FOR_TWO_FOLDS = 10_000  # Half of so many rows is plenty, and takes a third of the time.
 _BLOCK = 2**15  # Rows predicted at once, so that memory stays flat.
 _LEAST_PROBABILITY = 1e-4  # Keeps one confident mistake from deciding a log loss.
 _SHARPNESSES = np.linspace(0, 2, 41)
@@ -34,7 +36,7 @@ class Member(NamedTuple):
     """One classifier of the blend, and the form in which it sees the columns."""
 
     classifier: Any
-    view: Scale | str
+    view: Scale | Literal["kernel", "binned"]
 
 
 def default_members(n_cases: float, seed: int) -> list[Member]:
@@ -54,8 +56,8 @@ def default_members(n_cases: float, seed: int) -> list[Member]:
         *(Member(LogisticRegression(C=C), "normal") for C in (0.03, 0.3, 3)),
         Member(LogisticRegression(C=1), "standard"),
         *(Member(LogisticRegression(C=C), "kernel") for C in (4, 50)),
-        Member(shallow, "normal"),
-        Member(deep, "normal"),
+        Member(shallow, "binned"),
+        Member(deep, "binned"),
     ]
 
 
@@ -92,8 +94,7 @@ class Teacher:
         """The probability of each class, [row, class]."""
         blend = np.zeros((len(values), len(self.prior)))
         heard = np.flatnonzero(self.shares)
-        for start in range(0, len(values), _BLOCK):
-            rows = slice(start, start + _BLOCK)
+        for rows in blocks(len(values), _BLOCK):
             for panel in self.panels:
                 blend[rows] += np.tensordot(self.shares[heard], panel.opinions(values[rows], heard), 1)
         return softmax(_sharpened(blend / max(len(self.panels), 1), self.prior, self.sharpness), axis=1)
@@ -133,11 +134,18 @@ class _Panel:
 
     def _views(self, values: NDArray[np.float64], members: list[Member]) -> dict[str, NDArray[np.float64]]:
         wanted = {member.view for member in members}
-        scales: set[Any] = {"normal" if view == "kernel" else view for view in wanted}
+        scales: set[Any] = {"normal" if view in ("kernel", "binned") else view for view in wanted}
         views = {scale: self._design.matrix(values, scale) for scale in scales}
         if "kernel" in wanted:
             views["kernel"] = self._kernel.transform(views["normal"])
+        if "binned" in wanted:
+            views["binned"] = _binned(views["normal"])
         return views
+
+
+def _binned(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """255 levels, finer in the tails than quantiles. Boosting is very slow to bin weighted rows itself."""
+    return np.rint(63.5 * (np.clip(scores / 4, -1, 1) + 2 * ndtr(scores) - 1))
 
 
 def _one_thread() -> Any:
@@ -172,14 +180,15 @@ def _fitted(classifier: Any, matrix: NDArray[np.float64], sample: Sample, seed: 
 def _fold_of_rows(sample: Sample, random: np.random.Generator) -> NDArray[np.intp]:
     """Copies of a case share a fold, unless the columns have so few values that cases agree by chance."""
     labels = sample.outcomes.labels
+    n_folds = _FOLDS if len(labels) < _ROWS_FOR_TWO_FOLDS else 2
     log_cells = sum(np.log(len(np.unique(values))) for values in sample.values.T)
     same = (sample.values[1:] == sample.values[:-1]) | (
         np.isnan(sample.values[1:]) & np.isnan(sample.values[:-1])
     )
     is_first = np.append(True, ~same.all(axis=1) | (labels[1:] != labels[:-1]))  # A sample is sorted.
     if log_cells < 2 * np.log(len(labels)):
-        return deal_folds(labels, _FOLDS, random)
-    return deal_folds(labels[is_first], _FOLDS, random)[np.cumsum(is_first) - 1]
+        return deal_folds(labels, n_folds, random)
+    return deal_folds(labels[is_first], n_folds, random)[np.cumsum(is_first) - 1]
 
 
 def _best_mixture(likelihoods: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -47,10 +47,8 @@ def quantile_cuts(values: NDArray[np.float64], outcomes: Outcomes, count: int) -
         return gaps
     balanced = outcomes.weights / outcomes.class_weights()[outcomes.labels]
     even = (np.arange(1, count + 1)[:, None] + [-0.25, 0.25]) / (count + 1)
-    tail = 0.5 ** np.arange(math.log2(count), math.log2(len(ranks) / _FEWEST_IN_A_TAIL))[:, None] * [
-        0.85,
-        1.15,
-    ]
+    halvings = np.arange(math.log2(count), math.log2(len(ranks) / _FEWEST_IN_A_TAIL))
+    tail = np.outer(0.5**halvings, [0.85, 1.15])
 
     def spans(shares: NDArray[Any], weights: NDArray[np.float64]) -> list[list[float]]:
         mass = np.cumsum(np.bincount(ranks, weights[known]))
@@ -61,10 +59,8 @@ def quantile_cuts(values: NDArray[np.float64], outcomes: Outcomes, count: int) -
 
 
 def tree_cuts(sample: Sample, n_leaves: int) -> list[NDArray[np.float64]]:
-    """For each feature, the thresholds of a classification tree: sharp edges, also those within a subgroup."""
-    distinct = [
-        np.unique(values) for values in sample.values.T
-    ]  # A blank is last, and ranks as the greatest.
+    """For each feature, the thresholds of a classification tree: sharp edges, even within a subgroup."""
+    distinct = [np.unique(values) for values in sample.values.T]  # A blank ranks last.
     ranks = np.column_stack([np.searchsorted(*pair) for pair in zip(distinct, sample.values.T, strict=True)])
     learner = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=n_leaves, random_state=0)
     tree = learner.fit(ranks, sample.outcomes.labels, sample.outcomes.weights).tree_
