@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from csl._columns import Columns
@@ -18,7 +19,7 @@ from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, evaluate, su
 from csl.diagnosis.learner import Learner
 from csl.diagnosis.progress import Listener, ignore
 from csl.diagnosis.validation import cross_validate, read_folds
-from csl.exceptions import InputError
+from csl.exceptions import InputError, SearchInterrupted
 from csl.policy import Policy, Step
 from csl.result import Result
 
@@ -35,7 +36,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     random_state: Any
 
     # A listener is no metadata to be routed.
-    __metadata_request__fit = {"progress": "$UNUSED$"}  # noqa: RUF012
+    __metadata_request__fit = {"progress": UNUSED}  # noqa: RUF012
 
     def fit(
         self,
@@ -69,17 +70,16 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise InputError("progress must be a function of one argument.")
         learner, listener, seed = self._learner(), progress or ignore, draw_seed(self.random_state)
         cases = self._read(X, y, sample_weight, costs)
-        folds = None if self.cv is None else read_folds(self.cv, cases, X, y, seed)
+        folds = [] if self.cv is None else read_folds(self.cv, cases, X, y, seed)
         policy, result = learner.study(cases, listener).learn(1, listener)
-        training = summarize(
-            [Ledger.of_policy(policy, leaves_of(policy, cases.frame), cases.outcomes)], "training"
-        )
-        validated = (
-            (None, None)
-            if folds is None
-            else cross_validate(learner, cases, folds, seed, self.n_jobs, listener)
-        )
-        self._adopt(policy, cases.errors.matrix, result, training, *validated)
+        ledger = Ledger.of_policy(policy, leaves_of(policy, cases.frame), cases.outcomes)
+        estimate = baselines = None
+        try:
+            if folds:
+                estimate, baselines = cross_validate(learner, cases, folds, seed, self.n_jobs, listener)
+        except SearchInterrupted as interruption:  # It carries the policy of one fold, not that of all rows.
+            raise SearchInterrupted(result or interruption.result) from None
+        self._adopt(policy, cases.errors.matrix, result, summarize([ledger], "training"), estimate, baselines)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -65,7 +65,6 @@ def _supported(policy: Policy, cases: Cases, min_support: float) -> tuple[Policy
     is_weak = (support == 0) | (support < min_support * (1 - 1e-9))
     if not is_weak[1:].any():
         return policy, leaves
-
     return _supported(cases.policy(without_weak_branches(policy.nodes, support, is_weak)), cases, min_support)
 
 
@@ -74,9 +73,8 @@ def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: Cases) -> 
     outcomes = cases.outcomes
     shares = outcomes.weights / outcomes.weights.max()
     reach = _sums(policy, leaves, shares)
-    totals = np.bincount(
-        leaves, shares * outcomes.loss_of(Ledger.of_policy(policy, leaves, outcomes).decisions()), len(reach)
-    )
+    losses = outcomes.loss_of(Ledger.of_policy(policy, leaves, outcomes).decisions())
+    totals = np.bincount(leaves, shares * losses, len(reach))
     for index, node in reversed(list(enumerate(policy.nodes))):
         if node.children:
             price = policy.prices.price(policy.test_of[node.column], taken=policy._paid[index][0])

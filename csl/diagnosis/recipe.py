@@ -1,6 +1,7 @@
 """The default way to learn: a restricted search, with a penalty, of a table that a teacher has smoothed."""
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,10 +21,13 @@ from csl.diagnosis.sample import Sample
 from csl.diagnosis.screening import screened
 from csl.diagnosis.simulation import simulate
 from csl.diagnosis.teacher import Teacher
+from csl.exceptions import CslWarning
 from csl.policy import Policy
 from csl.result import Result
 
+_ROOMY_DECISIONS = 50  # More decisions get fewer rows, so that the loss table grows no further.
 _FEWEST_CASES_TO_TEACH = 30
+_MOST_CLASSES_TO_TEACH = 100
 _CASES_THAT_SIMULATION_IS_WORTH = 5000
 _LABEL_SHARE_OF_A_REAL_ROW = 0.5
 _MOST_SIMULATION = 8  # Times the usual number of rows. More would only cost memory.
@@ -55,7 +59,8 @@ class Budget:
         )
 
     def sample(self, cases: Cases, random: np.random.Generator) -> Sample:
-        return screened(Sample.draw(cases, self.real_rows, random), cases.prices, self.columns)
+        rows = self.real_rows * _ROOMY_DECISIONS // max(len(cases.errors.decisions), _ROOMY_DECISIONS)
+        return screened(Sample.draw(cases, rows, random), cases.prices, self.columns)
 
 
 _ON_THE_CORE = Budget(
@@ -81,7 +86,7 @@ class DefaultLearner:
         random = np.random.default_rng(self.seed)
         real = self.budget.sample(cases, random)
         table, probabilities, teacher, label_share = real, real.outcomes.certainties(), None, 1.0
-        if self.teacher is not None and len(real.values) >= _FEWEST_CASES_TO_TEACH and real.features:
+        if self.teacher is not None and _can_be_taught(real):
             listener(Progress("teacher"))
             teacher = Teacher.fit(real, None if isinstance(self.teacher, str) else self.teacher, random)
         # Costs that differ by row can make a test worthwhile though it says nothing of the class.
@@ -121,12 +126,26 @@ class _DefaultStudent:
             )
 
         result = search(lesson.problem(cases.prices), options, listener, present)
+        if result.stop_reason == "max_work" and not result.policy.depth:
+            message = (
+                "The search used up its budget before it found a test worth taking. Try a higher effort."
+            )
+            warnings.warn(message, CslWarning, stacklevel=3)
         return result.policy, result
 
 
 def largest_sample(cases: Cases, random: np.random.Generator) -> Sample:
     """The rows and columns that a default fit on the compiled core learns from. Baselines get the same."""
     return _ON_THE_CORE.sample(cases, random)
+
+
+def _can_be_taught(real: Sample) -> bool:
+    n_rows, n_features = real.values.shape
+    return (
+        n_rows >= _FEWEST_CASES_TO_TEACH
+        and n_features > 0
+        and real.outcomes.n_classes <= _MOST_CLASSES_TO_TEACH
+    )
 
 
 def _with_simulated_rows(

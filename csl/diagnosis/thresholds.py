@@ -1,6 +1,7 @@
 """Where to cut a numeric column."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,9 @@ def tree_cuts(sample: Sample, n_leaves: int) -> list[NDArray[np.float64]]:
     distinct = [np.unique(values) for values in sample.values.T]  # A blank ranks last.
     ranks = np.column_stack([np.searchsorted(*pair) for pair in zip(distinct, sample.values.T, strict=True)])
     learner = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=n_leaves, random_state=0)
-    tree = learner.fit(ranks, sample.outcomes.labels, sample.outcomes.weights).tree_
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # They are classes all the same.
+        tree = learner.fit(ranks, sample.outcomes.labels, sample.outcomes.weights).tree_
     cuts = [
         _midpoints(values)[tree.threshold[tree.feature == position].astype(np.intp)]
         for position, values in enumerate(distinct)

@@ -103,9 +103,8 @@ def cross_validate(
     """Repeat the whole fit without each fold, and price it on that fold beside the two baselines."""
     listener(Progress("folds", done=0, total=len(folds)))
     ledgers = []
-    for finished in _in_batches(
-        [delayed(_validate_fold)(learner, cases, fold, seed) for fold in folds], n_jobs
-    ):
+    tasks = [delayed(_validate_fold)(learner, cases, fold, seed) for fold in folds]
+    for finished in _in_batches(tasks, n_jobs):
         ledgers.append(finished)
         listener(Progress("folds", done=len(ledgers), total=len(folds)))
     policy, nothing, everything = (summarize(each, "cross-validated") for each in zip(*ledgers, strict=True))

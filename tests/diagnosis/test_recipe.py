@@ -12,6 +12,7 @@ from csl.diagnosis.cases import Cases
 from csl.diagnosis.sample import Sample
 from csl.diagnosis.simulation import simulate
 from csl.diagnosis.teacher import Teacher
+from csl.exceptions import CslWarning
 from tests.benchmarks.tuned_cart import TunedCart
 
 
@@ -128,6 +129,11 @@ def test_effort_buys_work_and_a_cheaper_policy_for_the_table():
     )
     assert little.work < much.work
     assert much.objective < little.objective
+
+
+def test_a_budget_that_ends_before_the_first_policy_is_warned_of(clinic):
+    with pytest.warns(CslWarning, match="higher effort"):
+        csl.DiagnosticClassifier(effort=1e-7).fit(*clinic[:2])
 
 
 def test_the_reference_engine_gets_a_budget_that_it_can_afford(clinic):
