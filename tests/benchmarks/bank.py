@@ -60,11 +60,10 @@ def tuned_threshold(X, y, costs):
     def minus_cost(y, decided, costs):
         return -costs[np.arange(len(y)), y, decided].sum()
 
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)  # The calls are in order of date.
     with config_context(enable_metadata_routing=True):
         scorer = make_scorer(minus_cost).set_score_request(costs=True)
-        model = TunedThresholdClassifierCV(boosted_trees(), scoring=scorer, random_state=0).fit(
-            X, y, costs=costs
-        )
+        model = TunedThresholdClassifierCV(boosted_trees(), scoring=scorer, cv=folds).fit(X, y, costs=costs)
     return lambda X, costs: model.predict(X)
 
 

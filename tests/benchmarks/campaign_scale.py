@@ -1,10 +1,10 @@
 """Time and memory of the campaign model on simulated rows. Arguments replace the numbers of rows."""
 
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import pandas as pd
 
@@ -16,7 +16,8 @@ PIECE = 100_000
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    """From Linux's own record, because the figure of getrusage starts at the parent's."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**10
 
 
 def measure(n_rows):
