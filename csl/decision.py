@@ -22,7 +22,7 @@ def decide(probabilities: Any, costs: Any) -> NDArray[Any]:
 
     Parameters
     ----------
-    probabilities : array of shape (rows, classes)
+    probabilities : array of shape (n_rows, n_classes)
         Each row adds up to 1.
     costs : array or mapping
         ``[true, decision]`` or ``[row, true, decision]``, with any number of decisions. Negative entries are
@@ -95,8 +95,10 @@ class DirectDecisionClassifier(CostSensitiveClassifier):
     ----------
     estimator_ : classifier
         The fitted estimator.
-    classes_, decisions_ : ndarray
-        The columns of ``predict_proba``, and those of ``expected_costs``.
+    classes_ : ndarray
+        The columns of ``predict_proba``.
+    decisions_ : ndarray
+        The columns of ``expected_costs``.
 
     Examples
     --------

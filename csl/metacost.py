@@ -57,11 +57,14 @@ class MetaCostClassifier(CostSensitiveClassifier):
     ----------
     estimator_ : classifier
         Fitted on the new labels.
-    probabilities_ : ndarray of shape (rows, classes)
+    probabilities_ : ndarray of shape (n_rows, n_classes)
         The probability of each of ``classes_`` for the training rows.
     relabelled_ : ndarray of shape (rows,)
         The new labels.
-    classes_, decisions_ : ndarray
+    classes_ : ndarray
+        The sorted classes.
+    decisions_ : ndarray
+        What ``predict`` chooses from.
     """
 
     def __init__(

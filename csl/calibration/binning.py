@@ -44,9 +44,11 @@ class BinnedClassifier(ProbabilityClassifier):
     ----------
     estimator_ : classifier
         Fitted on all the rows.
-    bin_edges_, bin_probabilities_ : list of ndarray
-        The histogram of each class, or only of the second of two classes. A score on an edge is in the lower
-        bin.
+    bin_probabilities_ : list of ndarray
+        The share of the class in each bin, beside ``bin_edges_``.
+    bin_edges_ : list of ndarray
+        The boundaries for each class, or only of the second of two classes. A score on an edge is in the
+        lower bin.
     """
 
     def __init__(

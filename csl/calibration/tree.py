@@ -46,8 +46,10 @@ class SmoothedTreeClassifier(RawTableMixin, ProbabilityClassifier):
     ----------
     estimator_ : DecisionTreeClassifier
         The grown tree.
-    m_, v_ : float
-        The values in use.
+    m_ : float
+        The strength of smoothing in use.
+    v_ : float
+        The least size of a node in use.
     base_rates_ : ndarray
         The share of each of ``classes_``.
 

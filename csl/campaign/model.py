@@ -63,11 +63,14 @@ class CampaignModel(RawTableMixin, BaseEstimator):
     n_jobs : int, optional
         The joblib workers for folds. The result does not depend on it.
     random_state : int, default=0
+        Seeds the folds and the trees.
 
     Attributes
     ----------
-    response_model_, amount_model_
-        The fitted models.
+    response_model_ : object
+        The fitted model of who responds.
+    amount_model_ : object
+        The fitted model of how much.
     columns_ : tuple
         The columns that the model reads.
     categories_ : dict

@@ -28,15 +28,25 @@ class HeckmanRegressor(SelectedOutcomeRegressor):
 
     Attributes
     ----------
-    intercept_, coef_, mills_coef_
-        The outcome equation. ``outcome_terms_`` names the entries of ``coef_``.
-    standard_errors_, covariance_ : ndarray
-        Of the intercept, ``coef_`` and ``mills_coef_``, in that order. They allow for the unequal variance
-        that selection causes, and for the probit being an estimate.
-    sigma_, rho_ : float
-        The outcome error's standard deviation, and its correlation with the selection error.
-    selection_intercept_, selection_coef_, selection_standard_errors_
-        The probit. ``selection_terms_`` names the entries of ``selection_coef_``.
+    intercept_ : float
+        Of the outcome equation.
+    coef_ : ndarray
+        Of the outcome equation. ``outcome_terms_`` names the entries.
+    mills_coef_ : float
+        The coefficient of the inverse Mills ratio.
+    standard_errors_ : ndarray
+        Of the intercept, ``coef_`` and ``mills_coef_``, in that order, as is ``covariance_``. They allow for
+        the unequal variance that selection causes, and for the probit being an estimate.
+    sigma_ : float
+        The standard deviation of the outcome's error.
+    rho_ : float
+        Its correlation with the selection's error.
+    selection_intercept_ : float
+        Of the probit.
+    selection_coef_ : ndarray
+        Of the probit. ``selection_terms_`` names the entries.
+    selection_standard_errors_ : ndarray
+        Of the probit's intercept and coefficients.
     """
 
     def __init__(self, selection_features: Any = None, outcome_features: Any = None) -> None:

@@ -31,8 +31,10 @@ class CappedLinearRegressor(SelectedOutcomeRegressor):
 
     Attributes
     ----------
-    intercept_, coef_
-        The equation. ``terms_`` names the entries of ``coef_``.
+    intercept_ : float
+        Of the equation.
+    coef_ : ndarray
+        Of the equation. ``terms_`` names the entries.
     cap_ : float
         The cap in use.
 
@@ -95,8 +97,10 @@ class ProbabilityAttributeRegressor(SelectedOutcomeRegressor):
 
     Attributes
     ----------
-    classifier_, regressor_
-        The fitted estimators.
+    classifier_ : classifier
+        Fitted to all the rows.
+    regressor_ : regressor
+        Fitted to the rows with an outcome.
     """
 
     def __init__(
