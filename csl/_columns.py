@@ -31,7 +31,7 @@ class Columns:
 
     def __init__(self, X: Any) -> None:
         self.named = hasattr(X, "columns")
-        self._table = X if self.named else two_dimensional(X)
+        self._table: Any = X if self.named else two_dimensional(X)
         self.names = tuple(map(plain, X.columns)) if self.named else tuple(range(self._table.shape[1]))
         self.n_rows = self._table.shape[0]
         self.matrix = None if self.named or not is_numeric(self._table) else self._table

@@ -6,7 +6,7 @@ from ._cuts cimport Cuts
 from ._expansion cimport Expander, Expansion, Outcomes
 from ._stack cimport Stack
 from ._start cimport Start
-from ._types cimport Cost, Index, Word
+from ._types cimport Cost, Index, Moat, Word
 from ._view cimport Offer, State
 
 
@@ -17,7 +17,9 @@ cdef class BranchAndBound:
     cdef Budget budget
     cdef Stack stack
     cdef Expander expander
+    cdef Moat before
     cdef int64_t newly_filled  # Entries of the cache that it has not been told of.
+    cdef Moat after
 
     cdef void search(self, State* state, Cost limit) noexcept nogil
     cdef void branch(self, Expansion* expansion, Cost limit) noexcept nogil

@@ -20,7 +20,7 @@ from ._stack cimport Mark
 from ._types cimport INFINITE, NONE
 from ._view cimport MUST_DECIDE, UNRESTRICTED
 
-cdef Index SHARED_LEVELS = 7  # Threads keep out of each other's way this far from the root.
+cdef Index SHARED_LEVELS = 3  # Threads keep out of each other's way this far from the root.
 cdef double FIRST_SHARE = 0.95  # Of what an outcome would get in proportion to its claim.
 
 

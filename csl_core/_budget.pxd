@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from ._types cimport Cost
+from ._types cimport Cost, Moat
 
 
 cdef enum Stop:
@@ -24,6 +24,7 @@ cdef struct Shared:
 @cython.final
 cdef class Budget:
     cdef Shared own
+    cdef Moat before
     cdef Shared* shared          # The leader's ``own``.
     cdef Budget leader           # None for the thread that called solve, which alone runs Python's handlers.
     cdef Stop stop               # This thread's view of ``shared.stop``.
@@ -41,6 +42,7 @@ cdef class Budget:
     cdef double next_report
     cdef object progress
     cdef object error            # What a signal handler or ``progress`` raised.
+    cdef Moat after
 
     cdef bint check(self) noexcept nogil
     cdef bint halt(self, Stop reason) noexcept nogil

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 from . cimport _atomic as atomic
 from ._bitset cimport equal
 from ._pool cimport Pool
-from ._types cimport Cost, Word
+from ._types cimport Cost, Moat, Word
 
 
 cdef extern from "_platform.h" nogil:
@@ -19,6 +19,7 @@ cdef enum:
     EXACT = 2
     FLAG_BITS = 2
     N_BUSY = 4096
+    N_COUNTERS = 16
 
 
 @cython.final
@@ -28,10 +29,13 @@ cdef class Cache:
     cdef int64_t* buckets
     cdef Word n_buckets
     cdef Py_ssize_t key_words
-    cdef bint shared           # Whether threads must lock the buckets.
+    cdef bint shared           # Whether several threads are using it.
     cdef bint may_grow
-    cdef int64_t n_filled
     cdef int64_t* busy         # By hash, how many threads are searching such a state. Only a hint.
+    cdef int64_t* evictions
+    cdef Moat before
+    cdef int64_t n_filled
+    cdef Moat after
 
     cdef bint allocate(self, size_t n_bytes) noexcept nogil
     cdef bint is_crowded(self) noexcept nogil
@@ -43,53 +47,70 @@ cdef inline int64_t* bucket_of(Cache cache, Word hashed) noexcept nogil:
     return cache.buckets + ((hashed >> 32) * cache.n_buckets >> 32) * WAYS * (1 + cache.key_words)
 
 
-cdef inline int64_t acquire(Cache cache, int64_t* bucket) noexcept nogil:
-    """Lock the bucket, and return its first entry."""
-    cdef int64_t first
-    if not cache.shared:
-        return bucket[0]
-    while True:
-        first = atomic.load(bucket) & ~<int64_t>LOCKED
-        if atomic.replace(bucket, first, first | LOCKED):
-            return first
+cdef inline int64_t* eviction_count(Cache cache, Word hashed) noexcept nogil:
+    """Counts the evictions from the hash's bucket, among others. Each counter has a cache line to itself."""
+    return cache.evictions + 16 * (((hashed >> 32) * cache.n_buckets >> 32) % N_COUNTERS)
+
+
+cdef inline int64_t read(Cache cache, int64_t* bucket, const Word* key) noexcept nogil:
+    """The key's entry, or 0. An entry is read before its key, and is written after it."""
+    cdef int64_t* keys = bucket + WAYS
+    cdef int64_t found = 0, entry
+    cdef Py_ssize_t way, i
+    if cache.key_words == 1:  # Without a branch, which could not be predicted.
+        for way in range(WAYS):
+            entry = atomic.load(bucket + way)
+            found |= entry & -<int64_t>(<Word>atomic.load(keys + way) == key[0])
+    else:
+        for way in range(WAYS):
+            entry = atomic.load(bucket + way)
+            for i in range(cache.key_words):
+                if <Word>atomic.load(keys + way * cache.key_words + i) != key[i]:
+                    break
+            else:
+                found |= entry
+    return found & ~<int64_t>LOCKED
 
 
 cdef inline int64_t look_up(Cache cache, const Word* key, Word hashed) noexcept nogil:
-    cdef int64_t* bucket = bucket_of(cache, hashed)
-    cdef int64_t first = acquire(cache, bucket), found
-    cdef const Word* keys = <Word*>bucket + WAYS
-    cdef int way
-    if cache.key_words == 1:  # Without a branch, which could not be predicted.
-        found = first & -<int64_t>(keys[0] == key[0])
-        for way in range(1, WAYS):
-            found |= bucket[way] & -<int64_t>(keys[way] == key[0])
-    else:
-        found = first if equal(keys, key, cache.key_words) else 0
-        for way in range(1, WAYS):
-            if equal(keys + way * cache.key_words, key, cache.key_words):
-                found |= bucket[way]
-    if cache.shared:
-        atomic.store(bucket, first)
-    return found
+    """Readers take no lock. Only an eviction can pair an entry with another's key, so one voids the read."""
+    if not cache.shared:
+        return read(cache, bucket_of(cache, hashed), key)
+    cdef int64_t evictions = atomic.load(eviction_count(cache, hashed))
+    cdef int64_t entry = read(cache, bucket_of(cache, hashed), key)
+    return entry if atomic.load(eviction_count(cache, hashed)) == evictions else 0
+
+
+cdef inline int64_t lock(Cache cache, int64_t* bucket) noexcept nogil:
+    """Keep other writers out of the bucket, and return its first entry."""
+    cdef int64_t first
+    while True:
+        first = atomic.load(bucket) & ~<int64_t>LOCKED
+        if not cache.shared or atomic.replace(bucket, first, first | LOCKED):
+            return first
 
 
 cdef inline bint store(Cache cache, const Word* key, Word hashed, int64_t entry) noexcept nogil:
     """Return whether an empty entry was filled. A full bucket gives up its least bound: a small state's."""
     cdef int64_t* bucket = bucket_of(cache, hashed)
-    cdef int64_t first = acquire(cache, bucket), old = first
-    cdef Word* keys = <Word*>bucket + WAYS
+    cdef int64_t first = lock(cache, bucket), old = first
+    cdef int64_t* keys = bucket + WAYS
     cdef Py_ssize_t way, place = 0, i
     for way in range(WAYS):
-        if equal(keys + way * cache.key_words, key, cache.key_words):
+        if equal(<Word*>keys + way * cache.key_words, key, cache.key_words):
             place, old = way, bucket[way] if way else first
             entry = max(entry, old)
             break
         if way and bucket[way] < old:
             place, old = way, bucket[way]
-    for i in range(cache.key_words):
-        keys[place * cache.key_words + i] = key[i]
+    else:
+        if old and cache.shared:
+            atomic.store(bucket + place, 0 if place else LOCKED)
+            atomic.add(eviction_count(cache, hashed), 1)
+        for i in range(cache.key_words):
+            atomic.store(keys + place * cache.key_words + i, key[i])
     if place:
-        bucket[place] = entry
+        atomic.store(bucket + place, entry)
     atomic.store(bucket, first if place else entry)
     return old == 0
 

@@ -7,7 +7,7 @@ from ._bitset cimport hash_words
 from ._budget cimport MAX_MEMORY
 
 cdef size_t FIRST_BYTES = 1 << 17
-cdef size_t QUICK_GROWTH_UNTIL = 1 << 26
+cdef size_t QUICK_GROWTH_UNTIL = 1 << 22
 
 
 @cython.final
@@ -18,6 +18,7 @@ cdef class Cache:
         self.may_grow = True
         if threaded:
             self.busy = <int64_t*>pool.take(N_BUSY, sizeof(int64_t))
+            self.evictions = <int64_t*>pool.take(16 * N_COUNTERS, sizeof(int64_t))
         if not self.allocate(min(FIRST_BYTES, (pool.limit - pool.held) // 4)):
             pool.budget.halt(MAX_MEMORY)
 

@@ -27,7 +27,7 @@ CSL_INLINE int csl_lowest_bit(uint64_t word) {
 #define csl_prefetch(address) __builtin_prefetch(address)
 #define csl_load(address) __atomic_load_n(address, __ATOMIC_ACQUIRE)
 #define csl_store(address, value) __atomic_store_n(address, value, __ATOMIC_RELEASE)
-#define csl_add(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
+#define csl_add(address, value) __atomic_fetch_add(address, value, __ATOMIC_ACQ_REL)
 #define csl_replace(address, old, value) __sync_bool_compare_and_swap(address, old, value)
 #define csl_lowest_bit(word) __builtin_ctzll(word)
 #endif

@@ -2,6 +2,7 @@ cimport cython
 
 from ._budget cimport Budget
 from ._pool cimport Pool
+from ._types cimport Moat
 
 
 cdef struct Chunk:     # The header of a block from the pool.
@@ -17,11 +18,13 @@ cdef struct Mark:      # A height of the stack.
 
 @cython.final
 cdef class Stack:
+    cdef Moat before
     cdef Pool pool
     cdef Budget budget
     cdef Chunk bottom  # Empty.
     cdef Mark mark     # Save and restore it to free all that was pushed in between.
     cdef size_t bytes
+    cdef Moat after
 
     cdef void* push_on_next_chunk(self, size_t size) noexcept nogil
 

@@ -5,6 +5,10 @@ ctypedef int64_t Weight
 ctypedef int32_t Index   # Of a node, a row, a column and so on.
 ctypedef uint64_t Word   # 64 members of a bitset, or part of a key.
 
+# Keeps what one thread writes off the cache lines that another uses.
+cdef struct Moat:
+    char[128] unused
+
 cdef enum:
     NONE = -1
 

@@ -50,7 +50,7 @@ def lomax_optima():
 
 
 def lomax_arrays(name):
-    """X, y, the error matrix, and (name, price, discounted price, panel, first column, last column) per test."""
+    """X, y, the error matrix, and per test: name, price, discounted price, panel, first and last column."""
     table = np.loadtxt(DATA_DIR / "lomax" / f"{name}.txt.gz", dtype=int)
     lines = [
         line.split() for line in (DATA_DIR / "lomax" / f"{name}-costs.txt").read_text().splitlines() if line

@@ -81,7 +81,10 @@ def check(folder, python, requirements, environment, engine):
     assert len(decided.splitlines()) == 769
 
     shutil.copy(ROOT / "tests" / "datasets.py", folder)
-    program = "import csl, datasets; r = csl.solve(csl.Problem.from_labels(*datasets.pima())); print(r.value, r.engine)"
+    program = (
+        "import csl, datasets; result = csl.solve(csl.Problem.from_labels(*datasets.pima()));"
+        "print(result.value, result.engine)"
+    )
     assert run(programs / "python", "-c", program, cwd=folder).split() == [repr(PIMA_OPTIMUM), engine]
     (packages,) = folder.glob("lib/*/site-packages")
     assert all(

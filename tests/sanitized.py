@@ -1,4 +1,4 @@
-"""Run the core's tests with a sanitizer's runtime loaded: ``python -m tests.sanitized asan|tsan [pytest options]``.
+"""Run the core's tests under a sanitizer: ``python -m tests.sanitized asan|tsan [pytest options]``.
 
 The core must have been built with CSL_SANITIZE. The runtime has to be loaded before Python itself.
 """

@@ -23,7 +23,7 @@ class Run(NamedTuple):
 
 
 def load(case):
-    """X, y, the error matrix, and (name, price, discounted price, panel, first column, last column) per test."""
+    """The raw arrays of a real or a synthetic case, in the form of datasets.lomax_arrays."""
     if isinstance(case, str):
         return datasets.lomax_arrays(case)
     X, y, prices, errors = datasets.naive_bayes(*case)

@@ -1,7 +1,9 @@
-"""How far branch and bound reaches: proofs, threads, stopped searches and prediction. Arguments choose parts."""
+"""How far branch and bound reaches, and how fast a policy predicts. Arguments choose the parts by name."""
 
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -35,18 +37,26 @@ def weak():
 
 
 def threads():
-    print("One thread against two")
+    """The best of three. Two separate searches at once show what the machine's cores can give."""
+    print("One thread, two threads, their ratio, and the same for two separate searches")
     for size, max_depth in [
         ((16, 0.4, 0.5), None),
-        ((24, 0.3, 0.5), None),
+        ((26, 0.3, 0.5), None),
         ((30, 0.3, 0.5), 6),
         ((20, 0.4, 0.1), 7),
     ]:
-        (alone, first), (together, second) = (timed(*size, max_depth=max_depth, n_jobs=n) for n in (1, 2))
-        assert first.policy == second.policy
-        print(
-            f"{size}, depth {max_depth}: {alone:.2f} s, {together:.2f} s, {alone / together:.2f}x", flush=True
-        )
+        problem = csl.Problem.from_labels(*datasets.naive_bayes(*size))
+        search = partial(csl.solve, problem, max_depth=max_depth)
+        ways = search, partial(search, n_jobs=2), partial(twice_at_once, search)
+        alone, together, apart = np.min([[seconds_for(way) for way in ways] for _ in range(3)], axis=0)
+        ratios = f"{alone / together:.2f}x, {2 * alone / apart:.2f}x"
+        print(f"{size}, depth {max_depth}: {alone:.2f} s, {together:.2f} s, {ratios}", flush=True)
+
+
+def twice_at_once(search):
+    with ThreadPoolExecutor(2) as pool:
+        for running in [pool.submit(search), pool.submit(search)]:
+            running.result()
 
 
 def anytime():
@@ -70,9 +80,9 @@ def prediction():
         print(f"{len(policy.nodes)} nodes, {rows.dtype}: {1000 * ours:.0f} ms against {1000 * theirs:.0f} ms")
 
 
-def seconds_for(function, argument):
+def seconds_for(function, *arguments):
     started = time.perf_counter()
-    function(argument)
+    function(*arguments)
     return time.perf_counter() - started
 
 

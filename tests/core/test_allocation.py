@@ -34,7 +34,8 @@ def fail_each_allocation(problem, X, y, **arguments):
         followed = result.policy.test_cost(X) + 20 * (result.policy.predict(X) != y)
         assert result.value == pytest.approx(followed.mean())
         if not was_reached:
-            return number
+            break
+    return number
 
 
 @pytest.mark.parametrize("form", ["bits", "lists"])

@@ -1,4 +1,4 @@
-"""The public surface, a promise per line. ``python -m tests.project.public_api`` adds new ones to the snapshot."""
+"""The public surface, a promise per line. Running this module adds the new ones to the snapshot."""
 
 import dataclasses
 import inspect

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 
-# From the top down. A module belongs to the first line that names it or its package, and others are estimators.
+# From the top down. Modules and packages that are not named here are estimators.
 COMMAND = ["cli", "__main__"]
 FILES_AND_PAGES = ["files", "report", "plots"]
 SOLVER = ["solver", "_verification", "_assembly"]

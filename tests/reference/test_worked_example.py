@@ -76,7 +76,7 @@ def test_the_largest_impact_goes_first():
 
 
 def test_the_paired_test_by_hand(mdp):
-    """The differences are -1 for 4 cases, -3 for 3 and 17 for 3: a mean of 3.8 and a variance of 753.6 / 9."""
+    """The differences are -1 for 4 cases, -3 for 3 and 17 for 3: mean 3.8, variance 753.6 / 9."""
     t = 3.8 / math.sqrt(753.6 / 9 / 10)
     first = aostar.select(aostar.start(PROBLEM))
     assert is_indistinguishable(mdp, first, z=1.001 * t)
