@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from csl import _compiled
 from csl.diagnosis.cases import Cases
+from csl.diagnosis.doubt import unless_doubtful
 from csl.diagnosis.finishing import finish
 from csl.diagnosis.learner import search
 from csl.diagnosis.lesson import Lesson, in_raw_values
@@ -121,6 +122,8 @@ class _DefaultStudent:
 
         def present(result: Result) -> Result:
             policy = in_raw_values(result.policy.nodes, lesson.questions, cases)
+            if lesson.label_share < 1 and learner.split_penalty is None:
+                policy = unless_doubtful(policy, result.value, lesson, cases)
             return _on_true_labels(
                 result, finish(policy, cases, lesson, learner.min_support), penalty, cases.outcomes
             )

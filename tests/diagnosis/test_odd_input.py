@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.naive_bayes import GaussianNB
 
 import csl
 from csl.exceptions import InputError
@@ -18,7 +19,8 @@ PRICES, ERRORS = np.array([1, 2, 0.5]), np.array([[0, 90], [70, 0]])
 def model(request):
     if request.param == "greedy":
         return csl.GreedyDiagnosticClassifier(PRICES, ERRORS, rule="voi", split_penalty=0).fit(X, Y)
-    return csl.DiagnosticClassifier(PRICES, ERRORS, preset=request.param, effort=0.05).fit(X, Y)
+    settings = {"preset": "paper"} if request.param == "paper" else {"teacher": GaussianNB(), "effort": 0.05}
+    return csl.DiagnosticClassifier(PRICES, ERRORS, **settings).fit(X, Y)
 
 
 def read_only(array):
@@ -106,7 +108,8 @@ def test_the_unit_of_weight_changes_nothing(model, weights, scale):
 
 @pytest.mark.parametrize("scale", [2.0**-900, 2.0**900])
 def test_measurements_of_any_size(model, scale):
-    assert clone(model).fit((X - 5) * scale, X[:, 1] > 3).training_.cost == PRICES[1]
+    model = clone(model).set_params(teacher="auto") if "teacher" in model.get_params() else clone(model)
+    assert model.fit((X - 5) * scale, X[:, 1] > 3).training_.cost == PRICES[1]
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import KFold, cross_val_score
+from sklearn.naive_bayes import BernoulliNB
 
 import csl
 from csl.diagnosis import sweep_error_costs
@@ -10,11 +11,12 @@ from csl.exceptions import InputError
 
 X, Y, PRICES, ERRORS = csl.datasets.make_naive_bayes(120, 4, c=1)
 FOLDS = KFold(3, shuffle=True, random_state=0)
+QUICK = {"teacher": BernoulliNB(), "effort": 0.1}
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_the_estimate_repeats_the_whole_fit_in_each_fold(preset):
-    model = csl.DiagnosticClassifier(PRICES, ERRORS, preset=preset)
+@pytest.mark.parametrize("settings", [QUICK, {"preset": "paper"}], ids=["default", "paper"])
+def test_the_estimate_repeats_the_whole_fit_in_each_fold(settings):
+    model = csl.DiagnosticClassifier(PRICES, ERRORS, **settings)
     estimate = clone(model).set_params(cv=FOLDS).fit(X, Y).estimate_
     assert estimate.cost == pytest.approx(-cross_val_score(model, X, Y, cv=FOLDS).mean())
     assert estimate.interval[0] < estimate.cost < estimate.interval[1]
@@ -52,7 +54,7 @@ def test_folds_work_with_a_class_of_one_row_and_rows_of_no_weight():
 
 @pytest.mark.parametrize("cv", [None, FOLDS])
 def test_a_sweep_equals_fits_at_the_scaled_costs(cv):
-    model = csl.DiagnosticClassifier(PRICES, ERRORS, effort=0.1)
+    model = csl.DiagnosticClassifier(PRICES, ERRORS, **QUICK)
     for point in sweep_error_costs(model, X, Y, [0.25, 4], cv=cv):
         scaled = {pair: cost * point.factor for pair, cost in ERRORS.items()}
         alone = clone(model).set_params(error_costs=scaled, cv=cv).fit(X, Y)
