@@ -33,7 +33,17 @@ _MODULE_OF = {
     "solve": "csl.solver",
     "verify": "csl._verification",
 }
-_SUBMODULES = ("calibration", "campaign", "datasets", "exceptions", "metrics", "plots", "reference", "report")
+_SUBMODULES = (
+    "calibration",
+    "campaign",
+    "datasets",
+    "diagnosis",
+    "exceptions",
+    "metrics",
+    "plots",
+    "reference",
+    "report",
+)
 
 __all__ = sorted(_MODULE_OF)
 

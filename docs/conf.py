@@ -12,6 +12,7 @@ myst_heading_anchors = 3
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_use_ivar = True
+strip_signature_backslash = True  # Keeps the underscore that ends a fitted attribute.
 napoleon_use_rtype = False
 
 html_theme = "furo"

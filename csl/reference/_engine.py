@@ -9,7 +9,7 @@ from csl.reference.branch_and_bound import BranchAndBound, lookahead_bound
 from csl.reference.budget import Budget, LimitReached, MeteredMDP
 from csl.reference.exhaustive import sweep
 from csl.reference.graph import Graph, realistic_policy
-from csl.reference.mdp import MDP, Cost, Plan
+from csl.reference.mdp import Cost, Plan
 
 _MOST_WARM_UPS = 8  # Passes with a growing allowance, before the pass that was asked for.
 
@@ -18,11 +18,10 @@ def search(
     method: str, task: Task, limits: Limits, z: float | None = None, max_discrepancies: int | None = None
 ) -> Finding:
     budget = Budget(limits)
-    mdp = MeteredMDP(task, budget)
     if method == "branch_and_bound":
-        plan, bound, reason = _branch_and_bound(mdp, budget, max_discrepancies)
+        plan, bound, reason = _branch_and_bound(task, budget, max_discrepancies)
     else:
-        plan, bound, reason = _graph_search(mdp, budget, method, z)
+        plan, bound, reason = _graph_search(task, budget, method, z)
     counts = budget.or_nodes, budget.and_nodes, budget.expansions, budget.work, budget.peak_memory
     return Finding(moves_of(plan), plan.value, bound, reason, *counts)
 
@@ -37,30 +36,35 @@ def rounds(task: Task, limits: Limits, z: float | None) -> Iterator[Round]:
         yield Round(action.parent.number, action.question, action.pruned, *values, *counts)
 
 
-def _graph_search(mdp: MDP, budget: Budget, method: str, z: float | None) -> tuple[Plan, Cost, str]:
+def _graph_search(task: Task, budget: Budget, method: str, z: float | None) -> tuple[Plan, Cost, str]:
     graph: Graph | None = None
 
     def run() -> None:
         nonlocal graph
-        graph = Graph(mdp, budget)
+        graph = Graph(MeteredMDP(task, budget), budget)
         root = graph.root
         budget.bounds = lambda: (root.bound, root.realistic)
-        sweep(graph, root) if method == "exhaustive" else aostar(graph, z)
+        if method == "exhaustive":
+            sweep(graph, root)
+        else:
+            aostar(graph, z)
 
     reason = _stop_reason(run)
     if graph is None:
-        return mdp.decide(mdp.start), 0, reason
+        return _decide_at_once(task), 0, reason
     return realistic_policy(graph.root), graph.root.bound, reason
 
 
-def _branch_and_bound(mdp: MDP, budget: Budget, max_discrepancies: int | None) -> tuple[Plan, Cost, str]:
-    solver = BranchAndBound(mdp, budget)
+def _branch_and_bound(task: Task, budget: Budget, max_discrepancies: int | None) -> tuple[Plan, Cost, str]:
+    solver: BranchAndBound | None = None
     bound = 0
 
     def run() -> None:
-        nonlocal bound
+        nonlocal solver, bound
+        mdp = MeteredMDP(task, budget)
+        solver = running = BranchAndBound(mdp, budget)
         bound = lookahead_bound(mdp, mdp.start)
-        budget.bounds = lambda: (bound, solver.incumbent.value)
+        budget.bounds = lambda: (bound, running.incumbent.value)
         warm_ups = 1 if max_discrepancies is None else min(max_discrepancies, _MOST_WARM_UPS)
         for allowance in [*range(warm_ups), max_discrepancies]:
             solver.improve(allowance)
@@ -68,7 +72,13 @@ def _branch_and_bound(mdp: MDP, budget: Budget, max_discrepancies: int | None) -
             bound = solver.incumbent.value
 
     reason = _stop_reason(run)
-    return solver.incumbent, bound, reason
+    return _decide_at_once(task) if solver is None else solver.incumbent, bound, reason
+
+
+def _decide_at_once(task: Task) -> Plan:
+    """For a search that was stopped before it began."""
+    costs = task.weights @ task.losses[task.kinds]
+    return Plan(int(costs.min()), decision=int(costs.argmin()))
 
 
 def _stop_reason(run: Callable[[], None]) -> str:

@@ -8,6 +8,7 @@ from csl._task import Task
 from csl.reference.mdp import MDP, Cost, Question, State
 
 _SECONDS_BETWEEN_REPORTS = 0.1
+_STEPS_PER_CALL = 16
 
 # About what CPython takes for a node, and for each row that a state lists.
 _BYTES_PER_NODE = 400
@@ -55,12 +56,16 @@ class Budget:
 
 
 class MeteredMDP(MDP):
-    """An MDP that charges a step of work for each row that it drops through a question."""
+    """An MDP that charges a step of work for each row that it reads."""
 
     def __init__(self, task: Task, budget: Budget) -> None:
         super().__init__(task)
         self.budget = budget
 
     def outcomes(self, state: State, question: Question) -> dict[int, State]:
-        self.budget.spend(len(state.rows))
+        self.budget.spend(len(state.rows) + _STEPS_PER_CALL)
         return super().outcomes(state, question)
+
+    def decision_costs(self, state: State) -> list[Cost]:
+        self.budget.spend(len(state.rows) // 4 + _STEPS_PER_CALL)
+        return super().decision_costs(state)

@@ -42,7 +42,7 @@ class MDP:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.answers: list[list[int]] = task.codes.T.tolist()  # [column][row]
+        self.answers: list[list[int]] = [column.tolist() for column in task.codes.T]  # [column][row]
         self.losses: list[list[Cost]] = task.losses[task.kinds].T.tolist()  # [decision][row]
         self.weights: list[int] = task.weights.tolist()
         self.start = State(tuple(range(len(self.weights))), frozenset(), frozenset(), task.max_depth)

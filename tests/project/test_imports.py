@@ -69,7 +69,17 @@ def test_the_core_never_imports_csl():
 
 
 def run_without(packages, program):
-    block = f"import sys; sys.modules.update(dict.fromkeys({packages}))\n"
+    block = f"""
+import sys
+class Hiding:
+    def __init__(self, finder):
+        self.finder = finder
+    def find_spec(self, name, *rest):
+        return None if name in {packages} else self.finder.find_spec(name, *rest)
+    def __getattr__(self, name):
+        return getattr(self.finder, name)
+sys.meta_path[:] = map(Hiding, sys.meta_path)
+"""
     return subprocess.run([sys.executable, "-I", "-c", block + program], capture_output=True, text=True)
 
 
