@@ -112,7 +112,7 @@ cdef class BranchAndBound:
         cdef const State* state = expansion.state
         cdef const Cost* cheapest = state.cells + CHEAPEST * <size_t>state.view.stride
         cdef Offer* offers = expansion.offers
-        cdef Word[2 * 64] keys, hashes  # A key of one word has room for fewer than 64 columns.
+        cdef Word[2 * 64] keys, hashes  # Any further offers go unscreened.
         cdef Index n_screened = min(expansion.n_offers, 64), n_kept = 0, outside, i
         cdef const Cut* cut
         cdef Word key
