@@ -43,6 +43,12 @@ class Task:
     penalty: int = 0  # A total, per question node.
     min_support: int = 1
 
+    def undone(self, stop_reason: str) -> "Finding":
+        """The finding of a search that was stopped before it began: decide at once."""
+        totals = self.weights @ self.losses[self.kinds]
+        moves = [Move(NONE, NONE, NONE, NONE, False, int(totals.argmin()))]
+        return Finding(moves, int(totals.min()), 0, stop_reason, 0, 0, 0, 0, 0)
+
 
 class Move(NamedTuple):
     """One node of a policy, in a list in preorder: a question if it has a column, or else a decision."""

@@ -67,7 +67,7 @@ def solve(
         same policy whatever their number.
     max_work : int, optional
         A budget in steps. On one engine and one thread it gives the same policy on every machine.
-        The core takes some hundred million steps a second, and the reference some million.
+        The core takes some hundred million steps a second, and the reference about a million.
     split_penalty : float
         Added to the objective for each question node.
     min_support : float
@@ -112,12 +112,18 @@ def solve(
         options["z"] = normal_quantile(confidence)
     if max_discrepancies is not None:
         options["max_discrepancies"] = _count(max_discrepancies, "max_discrepancies", UNLIMITED)
-    finding = _search(engine, method, task, limits, _threads(n_jobs), options)
+    threads = _threads(n_jobs)
 
-    result = _result(problem, finding, float(split_penalty), method, engine)
-    if result.stop_reason == "interrupted":
-        raise SearchInterrupted(result)
-    return result
+    finding = None
+    try:
+        finding = _search(engine, method, task, limits, threads, options)
+        if finding.stop_reason != "interrupted":
+            return _result(problem, finding, float(split_penalty), method, engine)
+    except KeyboardInterrupt:  # Just before the search or just after it, where the engines do not listen.
+        finding = (
+            task.undone("interrupted") if finding is None else finding._replace(stop_reason="interrupted")
+        )
+    raise SearchInterrupted(_result(problem, finding, float(split_penalty), method, engine))
 
 
 def normal_quantile(confidence: Any) -> float:

@@ -83,12 +83,16 @@ cdef class Budget:
                 self.next_report = now + SECONDS_BETWEEN_REPORTS
                 self.progress(atomic.load(&self.shared.lower), atomic.load(&self.shared.upper))
         except BaseException as error:
-            self.error = error
-            self.halt(INTERRUPTED)
+            self.interrupt(error)
         self.next_poll = monotonic() + SECONDS_BETWEEN_POLLS
+
+    cdef interrupt(self, error):
+        self.error = error
+        self.halt(INTERRUPTED)
 
     cdef str stop_reason(self):
         """Why the search ended. Raises what a handler raised, unless that was Ctrl-C."""
+        self.poll(0)  # A Ctrl-C since the last poll must not strike while the result is handed over.
         if self.error is not None:
             try:
                 raise self.error

@@ -31,11 +31,8 @@ cdef int64_t WORK_WORTH_THREADS = 1 << 20
 def branch_and_bound(task, limits, int n_threads, max_discrepancies):
     """The policy, the bounds and the counts, in the order of csl's Finding."""
     cdef Passes passes = Passes(task, limits, n_threads, max_discrepancies)
-    try:
-        if not passes.budget.stop:
-            passes.search()
-    except KeyboardInterrupt:  # Between two passes.
-        passes.budget.halt(INTERRUPTED)
+    if not passes.budget.stop:
+        passes.search()
     return passes.finding()
 
 
@@ -197,19 +194,23 @@ cdef run_together(list team, Goal goal):
     """No thread outlives a pass, so a fork after a search inherits none."""
     cdef Searcher leader = team[0], member
     threads = []
+    for member in team:
+        member.proved = NONE
     try:
         for member in team[1:]:
-            member.proved = NONE
-            threads.append(Thread(target=member.run_pass, args=(goal,), daemon=True))
+            thread = Thread(target=member.run_pass, args=(goal,), daemon=True)
+            threads.append(thread)
             try:
-                threads[len(threads) - 1].start()
+                thread.start()
             except RuntimeError:  # The system has no more threads to give.
                 break
         leader.run_pass(goal)
-    except BaseException:
-        leader.budget.halt(INTERRUPTED)
-        raise
-    finally:
-        for thread in threads:
-            if thread.ident is not None:
-                thread.join()
+    except BaseException as error:
+        leader.budget.interrupt(error)
+    while threads:
+        try:
+            if threads[0].ident is not None:
+                threads[0].join()
+            del threads[0]
+        except BaseException as error:  # From a signal handler. The threads must still end first.
+            leader.budget.interrupt(error)

@@ -24,7 +24,6 @@ cdef class Searcher(BranchAndBound):
         """The first thread to finish pauses the others."""
         cdef Mark mark = self.stack.mark
         with nogil:
-            self.proved = NONE
             self.run(goal)
             self.stack.mark = mark
             self.budget.halt(PAUSED)

@@ -11,6 +11,8 @@ from csl.reference.exhaustive import sweep
 from csl.reference.graph import Graph, realistic_policy
 from csl.reference.mdp import Cost, Plan
 
+_Ending = tuple[Plan | None, Cost, str]  # The best plan if there is one, a lower bound, and the stop reason.
+
 _MOST_WARM_UPS = 8  # Passes with a growing allowance, before the pass that was asked for.
 
 
@@ -22,6 +24,8 @@ def search(
         plan, bound, reason = _branch_and_bound(task, budget, max_discrepancies)
     else:
         plan, bound, reason = _graph_search(task, budget, method, z)
+    if plan is None:
+        return task.undone(reason)
     counts = budget.or_nodes, budget.and_nodes, budget.expansions, budget.work, budget.peak_memory
     return Finding(moves_of(plan), plan.value, bound, reason, *counts)
 
@@ -36,7 +40,7 @@ def rounds(task: Task, limits: Limits, z: float | None) -> Iterator[Round]:
         yield Round(action.parent.number, action.question, action.pruned, *values, *counts)
 
 
-def _graph_search(task: Task, budget: Budget, method: str, z: float | None) -> tuple[Plan, Cost, str]:
+def _graph_search(task: Task, budget: Budget, method: str, z: float | None) -> _Ending:
     graph: Graph | None = None
 
     def run() -> None:
@@ -51,11 +55,11 @@ def _graph_search(task: Task, budget: Budget, method: str, z: float | None) -> t
 
     reason = _stop_reason(run)
     if graph is None:
-        return _decide_at_once(task), 0, reason
+        return None, 0, reason
     return realistic_policy(graph.root), graph.root.bound, reason
 
 
-def _branch_and_bound(task: Task, budget: Budget, max_discrepancies: int | None) -> tuple[Plan, Cost, str]:
+def _branch_and_bound(task: Task, budget: Budget, max_discrepancies: int | None) -> _Ending:
     solver: BranchAndBound | None = None
     bound = 0
 
@@ -72,13 +76,7 @@ def _branch_and_bound(task: Task, budget: Budget, max_discrepancies: int | None)
             bound = solver.incumbent.value
 
     reason = _stop_reason(run)
-    return _decide_at_once(task) if solver is None else solver.incumbent, bound, reason
-
-
-def _decide_at_once(task: Task) -> Plan:
-    """For a search that was stopped before it began."""
-    costs = task.weights @ task.losses[task.kinds]
-    return Plan(int(costs.min()), decision=int(costs.argmin()))
+    return None if solver is None else solver.incumbent, bound, reason
 
 
 def _stop_reason(run: Callable[[], None]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import csl
-from csl import _compiled
+from csl import _compiled, solver
 from csl._assembly import assemble
 from csl._limits import Limits
 from csl.exceptions import InputError, SearchInterrupted
@@ -54,6 +54,18 @@ def test_ctrl_c_raises_with_the_best_policy_so_far(method, engine, n_jobs):
         signal.signal(signal.SIGALRM, previous)
     assert isinstance(caught.value, SearchInterrupted)
     assert_honest(caught.value.result, "interrupted")
+
+
+@pytest.mark.parametrize(("step", "nodes"), [("_search", 1), ("assemble", 3)])
+def test_ctrl_c_just_before_or_after_the_search_loses_nothing(monkeypatch, step, nodes):
+    def press(*arguments):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(solver, step, press)
+    with pytest.raises(SearchInterrupted) as caught:
+        csl.solve(TOO_LARGE, max_depth=1)
+    assert (caught.value.result.stop_reason, len(caught.value.result.policy.nodes)) == ("interrupted", nodes)
 
 
 def test_more_work_is_repeatable_and_closes_the_bounds():
