@@ -18,7 +18,7 @@ _BLOCK = 2**15  # Rows predicted at once, so that memory stays flat.
 _LEAST_PROBABILITY = 1e-4  # Keeps one confident mistake from deciding a log loss.
 _SHARPNESSES = np.linspace(0, 2, 41)
 _PULL_TO_UNCHANGED = 2.0  # The log loss charged for a sharpness that is 1 away from 1.
-_LEAST_EVIDENCE = 4.0  # Log loss saved over all rows. Noise reaches it in about one sample of fifty.
+_LEAST_EVIDENCE = 4.0  # Log loss saved over all rows. Noise reaches it in about one sample of twenty.
 
 
 @dataclass(frozen=True, eq=False)

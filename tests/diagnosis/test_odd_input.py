@@ -76,6 +76,7 @@ def test_text_and_blanks_in_any_kind_of_column(model, spelling):
         )
     else:
         odd = plain.astype({"kind": spelling, "count": "Int64", "flag": "boolean"})
+    model = clone(model).set_params(split_penalty=0)  # So that every column is asked.
     expected, found = clone(model).fit(plain, Y), clone(model).fit(odd, pd.Series(Y, dtype="Int64"))
     assert expected.policy_.depth > 1
     assert found.policy_ == expected.policy_
