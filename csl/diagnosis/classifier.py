@@ -66,8 +66,10 @@ class DiagnosticClassifier(PolicyClassifier):
         The cross-validated cost, if ``cv`` is given.
     baselines_ : csl.diagnosis.Baselines or None
         Testing nothing and testing everything, on the same folds.
-    classes_, decisions_ : ndarray
-        The classes, and the decisions: the classes, then any others.
+    classes_ : ndarray
+        The classes, sorted.
+    decisions_ : ndarray
+        The classes, then any other decisions.
     error_costs_ : dict
         The cost of every ``(true, decision)``.
     n_features_in_ : int

@@ -21,7 +21,8 @@ _REACH_OF_NOISE = 2.0
 def default_penalty(lesson: Lesson) -> float:
     """The split penalty, in money per case."""
     n_cases = lesson.table.n_cases
-    if lesson.teacher is not None and lesson.label_share == 1:  # The teacher found nothing, so suspect noise.
+    teacher_was_set_aside = lesson.teacher is not None and lesson.label_share == 1
+    if teacher_was_set_aside:
         errors_per_case = _REACH_OF_NOISE / math.sqrt(n_cases)
     else:
         noise = lesson.label_share * math.sqrt(max(n_cases / _CASES_BEFORE_NOISE_GROWS, 1))

@@ -1,4 +1,4 @@
-"""Time and memory of a default fit and of predictions, as the table grows. Each size runs in a new process."""
+"""Time and memory of a default fit and of predictions, as the table grows. Each size has its own process."""
 
 import argparse
 import resource

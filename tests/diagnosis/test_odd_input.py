@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.naive_bayes import GaussianNB
+from sklearn.linear_model import LogisticRegression
 
 import csl
 from csl.exceptions import InputError
@@ -19,7 +19,9 @@ PRICES, ERRORS = np.array([1, 2, 0.5]), np.array([[0, 90], [70, 0]])
 def model(request):
     if request.param == "greedy":
         return csl.GreedyDiagnosticClassifier(PRICES, ERRORS, rule="voi", split_penalty=0).fit(X, Y)
-    settings = {"preset": "paper"} if request.param == "paper" else {"teacher": GaussianNB(), "effort": 0.05}
+    settings = (
+        {"preset": "paper"} if request.param == "paper" else {"teacher": LogisticRegression(), "effort": 0.05}
+    )
     return csl.DiagnosticClassifier(PRICES, ERRORS, **settings).fit(X, Y)
 
 
@@ -76,7 +78,7 @@ def test_text_and_blanks_in_any_kind_of_column(model, spelling):
         )
     else:
         odd = plain.astype({"kind": spelling, "count": "Int64", "flag": "boolean"})
-    model = clone(model).set_params(split_penalty=0)  # So that every column is asked.
+    model = clone(model).set_params(split_penalty=0)  # So that several columns are asked.
     expected, found = clone(model).fit(plain, Y), clone(model).fit(odd, pd.Series(Y, dtype="Int64"))
     assert expected.policy_.depth > 1
     assert found.policy_ == expected.policy_
