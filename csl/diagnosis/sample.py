@@ -104,10 +104,10 @@ def _choose_rows(
     """Rows and their weights. Counted rows are repeated, and a rare class keeps all of its cases."""
     counts = repeats(outcomes.weights)
     if counts is None:
-        counts, weight_of_copy = (
-            np.ones(len(outcomes.labels), np.int64),
-            outcomes.weights / outcomes.weights.max(),
-        )
+        counts = np.ones(len(outcomes.labels), np.int64)
+        # The last digits depend on the unit of the weights, and would settle ties between thresholds.
+        digits, exponents = np.frexp(outcomes.weights / outcomes.weights.max())
+        weight_of_copy = np.ldexp(digits.round(6), exponents)
     else:
         weight_of_copy = np.ones(len(counts))
     sizes = np.bincount(outcomes.labels, counts).astype(np.int64)
