@@ -1,7 +1,6 @@
 """The classifiers that a teacher blends, and how they are fitted."""
 
 import warnings
-from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
-from threadpoolctl import ThreadpoolController
 
 from csl.diagnosis.design import Design, Scale
 from csl.diagnosis.sample import Sample
@@ -77,9 +75,8 @@ class Committee:
             return opinions + self._prior
         members = [self._members[position] for position in positions]
         views = self._views(values, members)
-        with _one_thread():
-            for opinion, (classifier, view) in zip(opinions, members, strict=True):
-                opinion[:, classifier.classes_] = classifier.predict_proba(views[view])
+        for opinion, (classifier, view) in zip(opinions, members, strict=True):
+            opinion[:, classifier.classes_] = classifier.predict_proba(views[view])
         if not np.isfinite(opinions).all():
             raise InputError("The teacher's predict_proba gave NaN or infinity.")
         return opinions
@@ -100,16 +97,6 @@ def _binned(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.rint(63.5 * (np.clip(scores / 4, -1, 1) + 2 * ndtr(scores) - 1))
 
 
-def _one_thread() -> Any:
-    """OpenMP's threads wait on each other in fits this small, and hang a process that forks afterwards."""
-    return _thread_pools().limit(limits=1, user_api="openmp")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def _fitted(classifier: Any, matrix: NDArray[np.float64], sample: Sample, seed: int) -> Any:
     """A fitted copy. One that takes no weights gets rows drawn in proportion to them."""
     classifier, labels, weights = clone(classifier), sample.outcomes.labels, sample.outcomes.weights
@@ -119,7 +106,7 @@ def _fitted(classifier: Any, matrix: NDArray[np.float64], sample: Sample, seed: 
         if name.endswith("random_state") and value is None
     ]
     classifier.set_params(**dict.fromkeys(unseeded, seed))
-    with warnings.catch_warnings(), _one_thread():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Held-out rows judge a rough fit like any other.
         if weights.min() == weights.max():
             return classifier.fit(matrix, labels)

@@ -11,6 +11,7 @@ from csl._encoding import blocks
 from csl._folds import deal_folds, folds_of
 from csl.diagnosis.committee import Committee, Member, default_members
 from csl.diagnosis.sample import Feature, Sample
+from csl.diagnosis.threads import one_thread
 
 _FOLDS = 4
 _ROWS_FOR_TWO_FOLDS = 10_000  # Half of so many rows is plenty, and takes a third of the time.
@@ -33,6 +34,7 @@ class Teacher:
     has_skill: bool  # Whether it beat the prior on held-out rows by more than chance.
 
     @classmethod
+    @one_thread()
     def fit(cls, sample: Sample, classifier: Any, random: np.random.Generator) -> Self:
         """``classifier`` is the user's own, or None for the default blend."""
         outcomes, seed = sample.outcomes, int(random.integers(2**31))
@@ -50,6 +52,7 @@ class Teacher:
         sharpness, evidence = _calibration(np.tensordot(shares, held_out, 1), prior, sample)
         return cls(sample.features, committees, shares, prior, sharpness, evidence >= _LEAST_EVIDENCE)
 
+    @one_thread()
     def probabilities(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """The probability of each class, [row, class]."""
         blend = np.zeros((len(values), len(self.prior)))
