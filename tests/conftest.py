@@ -24,3 +24,8 @@ def data_dir():
 def engine(request):
     """Runs a test on both engines. A missing core fails it."""
     return request.param
+
+
+def pytest_make_parametrize_id(val, argname):
+    """An archive's bytes hold the time, and parallel workers must collect the same names."""
+    return argname if isinstance(val, bytes) else None
