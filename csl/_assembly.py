@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._columns import blocks
 from csl._routing import Routes, follow
 from csl._task import NONE, Move
 from csl.policy import Node, Policy
 from csl.problem import Problem
-
-_CHUNK = 2**16  # Rows followed at once, so that memory stays flat.
 
 
 def assemble(problem: Problem, moves: list[Move]) -> Policy:
@@ -76,8 +75,7 @@ def _follow_rows(
     }
     weight, loss = np.zeros(len(moves)), np.zeros(len(moves))
     blanks_at: list[set[int]] = [set() for _ in moves]
-    for start in range(0, len(task.codes), _CHUNK):
-        rows = slice(start, start + _CHUNK)
+    for rows in blocks(len(task.codes)):
         leaves = follow(routes, task.codes[rows])
         weights = None if problem._weights is None else problem._weights[rows] / heaviest
         losses = problem._losses[task.kinds[rows], decisions[leaves]]

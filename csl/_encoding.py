@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._columns import blanks, factorize, is_numeric
+from csl._columns import blanks, blocks, factorize, is_numeric
 from csl._messages import quoted
 from csl.exceptions import CslWarning, InputError
 
@@ -83,11 +83,6 @@ class Encoding:
 def take(values: Values, rows: Any) -> Values:
     """Some of the rows."""
     return [column[rows] for column in values]
-
-
-def blocks(n_rows: int, size: int = 65_536) -> Iterator[slice]:
-    """Runs of rows, for work whose memory would otherwise be many times the table's."""
-    return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
 def in_blocks(function: Callable[[Values], NDArray[Any]], values: Values) -> NDArray[Any]:

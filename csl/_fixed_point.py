@@ -71,7 +71,8 @@ def quantise(
     least, span = _cost_range(losses, prices, every_loss_counts)
     if least / span * room < 1:
         raise InputError(_too_wide(least, span, weights, n_rows))
-    regrets = np.maximum(np.rint(_regrets(losses) / span * room), _regrets(losses) > 0).astype(np.int64)
+    unrounded = _regrets(losses)
+    regrets = np.maximum(np.rint(unrounded / span * room), unrounded > 0).astype(np.int64)
     whole_prices = [round(price / span * room) for price in prices]
     return FixedPoint(regrets, whole_prices, counts, total, Fraction(span) / room, weight_unit, False)
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
 from csl._arguments import finite_number, row_weights, whole_number
+from csl._columns import blocks
 from csl._cost_sensitive import CostSensitiveClassifier
 from csl._delegation import class_probabilities, fit_classifier, require_probabilities
-from csl._encoding import blocks
 from csl._folds import draw_seed
 from csl._inputs import prediction_table, take_rows, training_table
 from csl._messages import quoted

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._columns import Columns, is_blank, plain
+from csl._columns import Columns, is_blank, plain, unmixed_array
 from csl._messages import did_you_mean, quoted
 from csl._routing import Router, as_number
 from csl.costs import PriceList
@@ -212,9 +212,8 @@ class Policy:
 
     @cached_property
     def _node_decisions(self) -> NDArray[Any]:
-        mixed = len({isinstance(decision, str) for decision in self.decisions}) > 1
         position = {decision: index for index, decision in enumerate(self.decisions)}
-        decisions = np.array(self.decisions, dtype=object if mixed else None)
+        decisions = unmixed_array(self.decisions)
         return decisions[[0 if node.children else position[node.decision] for node in self.nodes]]
 
 

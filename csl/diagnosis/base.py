@@ -12,8 +12,9 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from csl._columns import Columns
+from csl._columns import Columns, unmixed_array
 from csl._folds import draw_seed
+from csl._inputs import remember_columns
 from csl.diagnosis.cases import Cases, leaves_of
 from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, evaluate, summarize
 from csl.diagnosis.learner import Learner
@@ -176,18 +177,9 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.policy_, self.training_, self.estimate_, self.baselines_ = policy, training, estimate, baselines
         if result is not None:
             self.result_ = result
-        self.classes_, self.decisions_ = _labels(policy.classes), _labels(policy.decisions)
+        self.classes_, self.decisions_ = unmixed_array(policy.classes), unmixed_array(policy.decisions)
         self.error_costs_ = {
             (policy.classes[true], policy.decisions[decision]): float(cost)
             for (true, decision), cost in np.ndenumerate(error_matrix)
         }
-        self.n_features_in_ = len(policy.columns)
-        if all(isinstance(column, str) for column in policy.columns):
-            self.feature_names_in_ = np.array(policy.columns, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-
-
-def _labels(labels: tuple[Any, ...]) -> NDArray[Any]:
-    """An array in which numbers beside text stay numbers."""
-    return np.array(labels, dtype=object if len({isinstance(label, str) for label in labels}) > 1 else None)
+        remember_columns(self, policy.columns, len(policy.columns))

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._capacity import MAX_COLUMNS, refuse_above
-from csl._columns import Columns, is_numeric
-from csl._encoding import blocks
+from csl._columns import Columns, blocks, is_numeric
 from csl._messages import quoted
 from csl.costs import CostMatrix, PriceList, price_columns
 from csl.diagnosis.outcomes import Outcomes

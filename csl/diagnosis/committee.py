@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
-from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
 
+from csl._delegation import seeded_clone
 from csl.diagnosis.design import Design, Scale
 from csl.diagnosis.sample import Sample
 from csl.exceptions import InputError
@@ -99,13 +99,8 @@ def _binned(scores: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def _fitted(classifier: Any, matrix: NDArray[np.float64], sample: Sample, seed: int) -> Any:
     """A fitted copy. One that takes no weights gets rows drawn in proportion to them."""
-    classifier, labels, weights = clone(classifier), sample.outcomes.labels, sample.outcomes.weights
-    unseeded = [
-        name
-        for name, value in classifier.get_params().items()
-        if name.endswith("random_state") and value is None
-    ]
-    classifier.set_params(**dict.fromkeys(unseeded, seed))
+    classifier = seeded_clone(classifier, seed)
+    labels, weights = sample.outcomes.labels, sample.outcomes.weights
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Held-out rows judge a rough fit like any other.
         if weights.min() == weights.max():

@@ -90,6 +90,4 @@ def _read_errors(error_costs: Any, y: Any, classes: Any) -> CostMatrix:
         if any(isinstance(label, float) and not label.is_integer() for label in labels):
             raise InputError("Unknown label type: continuous. y must hold the class of each case.")
         refuse_above(MAX_DECISIONS, len(labels), "y has {} classes")
-    errors = CostMatrix.parse(error_costs, y, classes)
-    refuse_above(MAX_DECISIONS, len(errors.decisions), "error_costs has {} decisions")
-    return errors
+    return CostMatrix.parse(error_costs, y, classes)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
-from csl._encoding import blocks
+from csl._columns import blocks
 from csl._folds import deal_folds, folds_of
 from csl.diagnosis.committee import Committee, Member, default_members
 from csl.diagnosis.sample import Feature, Sample
