@@ -1,7 +1,7 @@
 """A diagnostic policy: the flow chart that says which test to take next, and when to decide."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -187,6 +187,13 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"<Policy of {len(self.nodes)} nodes, depth {self.depth}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The first release pickled its caches too, which are left behind."""
+        vars(self).update({each.name: state[each.name] for each in fields(self)})
 
     def _refuse_misspelt(self, answers: Mapping[Any, Any], wanted: Hashable) -> None:
         """Other keys may be a record's extra fields, but a slip would have a test bought twice."""

@@ -139,6 +139,9 @@ class Problem:
         rows, columns = self._task.codes.shape
         return f"<Problem of {rows} rows, {columns} columns and {len(self.decisions)} decisions>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_least_mean_loss"}
+
     def _encode(
         self,
         table: Columns,

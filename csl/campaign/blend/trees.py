@@ -56,6 +56,9 @@ class Trees:
                 scores[rows] += self.leaves[trees].take(_leaf_numbers(goes_right)).sum(axis=0)
         return scores
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"features": self.features, "thresholds": self.thresholds, "leaves": self.leaves}
+
     @cached_property
     def _ranked_thresholds(self) -> tuple[dict[int, Floats], NDArray[Any]]:
         """Each feature's distinct thresholds, and each split's rank among them: bytes compare much faster."""
