@@ -3,7 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from csl.storage import old_paths as _old_paths
+from csl.version import __version__ as __version__
+
+_old_paths.install()
 
 # Names load on first use, so that the command starts without scikit-learn.
 _MODULE_OF = {
@@ -11,9 +14,9 @@ _MODULE_OF = {
     "BinnedClassifier": "csl.calibration",
     "CampaignModel": "csl.campaign",
     "CappedLinearRegressor": "csl.selection_bias",
-    "DirectDecisionClassifier": "csl.decision",
+    "DirectDecisionClassifier": "csl.decision.direct",
     "HeckmanRegressor": "csl.selection_bias",
-    "MetaCostClassifier": "csl.metacost",
+    "MetaCostClassifier": "csl.decision.metacost",
     "MixedNaiveBayes": "csl.calibration",
     "DiagnosticClassifier": "csl.diagnosis.classifier",
     "GreedyDiagnosticClassifier": "csl.diagnosis.greedy",
@@ -25,13 +28,13 @@ _MODULE_OF = {
     "Result": "csl.result",
     "SmoothedTreeClassifier": "csl.calibration",
     "Step": "csl.policy",
-    "Verification": "csl._verification",
-    "decide": "csl.decision",
+    "Verification": "csl.solver.verification",
+    "decide": "csl.decision.direct",
     "load": "csl.storage.envelope",
     "read_prices": "csl.files.prices",
     "save": "csl.storage.envelope",
-    "solve": "csl.solver",
-    "verify": "csl._verification",
+    "solve": "csl.solver.search",
+    "verify": "csl.solver.verification",
 }
 _SUBMODULES = (
     "calibration",
@@ -48,20 +51,18 @@ _SUBMODULES = (
 __all__ = sorted(_MODULE_OF)
 
 if TYPE_CHECKING:
-    from csl._verification import Verification as Verification
-    from csl._verification import verify as verify
     from csl.calibration import AveragedClassifier as AveragedClassifier
     from csl.calibration import BinnedClassifier as BinnedClassifier
     from csl.calibration import MixedNaiveBayes as MixedNaiveBayes
     from csl.calibration import SmoothedTreeClassifier as SmoothedTreeClassifier
     from csl.campaign import CampaignModel as CampaignModel
     from csl.costs import PriceList as PriceList
-    from csl.decision import DirectDecisionClassifier as DirectDecisionClassifier
-    from csl.decision import decide as decide
+    from csl.decision.direct import DirectDecisionClassifier as DirectDecisionClassifier
+    from csl.decision.direct import decide as decide
+    from csl.decision.metacost import MetaCostClassifier as MetaCostClassifier
     from csl.diagnosis.classifier import DiagnosticClassifier as DiagnosticClassifier
     from csl.diagnosis.greedy import GreedyDiagnosticClassifier as GreedyDiagnosticClassifier
     from csl.files.prices import read_prices as read_prices
-    from csl.metacost import MetaCostClassifier as MetaCostClassifier
     from csl.policy import Node as Node
     from csl.policy import Policy as Policy
     from csl.policy import Step as Step
@@ -70,7 +71,9 @@ if TYPE_CHECKING:
     from csl.selection_bias import CappedLinearRegressor as CappedLinearRegressor
     from csl.selection_bias import HeckmanRegressor as HeckmanRegressor
     from csl.selection_bias import ProbabilityAttributeRegressor as ProbabilityAttributeRegressor
-    from csl.solver import solve as solve
+    from csl.solver.search import solve as solve
+    from csl.solver.verification import Verification as Verification
+    from csl.solver.verification import verify as verify
     from csl.storage.envelope import load as load
     from csl.storage.envelope import save as save
 

@@ -1,9 +1,6 @@
 """The errors and warnings of the package."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from csl.result import Result
+from typing import Any
 
 __all__ = [
     "CslError",
@@ -32,9 +29,9 @@ class EngineUnavailableError(CslError, RuntimeError):
 
 
 class SearchInterrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a search. ``result`` holds the best policy so far."""
+    """Ctrl-C stopped a search. ``result`` is a :class:`csl.Result` with the best policy so far."""
 
-    def __init__(self, result: "Result") -> None:
+    def __init__(self, result: Any) -> None:
         super().__init__(result)
         self.result = result
 

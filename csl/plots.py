@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from csl.views.palette import INK, LINE, MISTAKES, MUTED, PROFIT, TESTS, WASH
-from csl.views.typesetting import wrap
-from csl.views.wording import column_name, mistake, money, number
+from csl.policy.views.palette import INK, LINE, MISTAKES, MUTED, PROFIT, TESTS, WASH
+from csl.policy.views.typesetting import wrap
+from csl.policy.views.wording import column_name, mistake, money, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

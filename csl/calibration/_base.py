@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from csl._arguments import row_weights
-from csl._inputs import training_table
-from csl._targets import read_labels
+from csl._estimator.tables import training_table
+from csl._input.targets import read_labels
+from csl._input.weights import row_weights
 
 
 class ProbabilityClassifier(ClassifierMixin, BaseEstimator, ABC):

@@ -7,10 +7,15 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from csl._arguments import finite_number, non_negative_number, whole_number
-from csl._delegation import class_probabilities, fit_classifier, inherit_input_tags, require_probabilities
-from csl._folds import draw_seed
-from csl._inputs import prediction_table
+from csl._estimator.delegation import (
+    class_probabilities,
+    fit_classifier,
+    inherit_input_tags,
+    require_probabilities,
+)
+from csl._estimator.folds import draw_seed
+from csl._estimator.tables import prediction_table
+from csl._input.arguments import finite_number, non_negative_number, whole_number
 from csl.calibration._base import ProbabilityClassifier
 from csl.calibration.binning import BinnedClassifier
 from csl.calibration.tree import SmoothedTreeClassifier

@@ -8,11 +8,11 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from csl._arguments import finite_array, one_of, whole_number
-from csl._delegation import fit_classifier, fit_clone, inherit_input_tags
-from csl._folds import draw_seed, split_rows
-from csl._histogram import bin_means, equal_size_edges
-from csl._inputs import prediction_table, take_rows
+from csl._estimator.bins import bin_means, equal_size_edges
+from csl._estimator.delegation import fit_classifier, fit_clone, inherit_input_tags
+from csl._estimator.folds import draw_seed, split_rows
+from csl._estimator.tables import prediction_table, take_rows
+from csl._input.arguments import finite_array, one_of, whole_number
 from csl.calibration._base import ProbabilityClassifier
 from csl.calibration.naive_bayes import MixedNaiveBayes
 from csl.exceptions import InputError

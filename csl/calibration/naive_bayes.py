@@ -7,9 +7,15 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
-from csl._arguments import finite_number
-from csl._encoding import TextColumn, Values, in_blocks
-from csl._inputs import RawTableMixin, column_positions, learn_encoding, prediction_table, read_values
+from csl._estimator.tables import (
+    RawTableMixin,
+    column_positions,
+    learn_encoding,
+    prediction_table,
+    read_values,
+)
+from csl._input.arguments import finite_number
+from csl._input.encoding import TextColumn, Values, in_blocks
 from csl.calibration._base import ProbabilityClassifier
 from csl.exceptions import InputError
 

@@ -9,10 +9,10 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
-from csl._arguments import non_negative_number, one_of
-from csl._encoding import in_blocks
-from csl._folds import split_rows
-from csl._inputs import RawTableMixin, learn_encoding, prediction_table, read_values
+from csl._estimator.folds import split_rows
+from csl._estimator.tables import RawTableMixin, learn_encoding, prediction_table, read_values
+from csl._input.arguments import non_negative_number, one_of
+from csl._input.encoding import in_blocks
 from csl.calibration._base import ProbabilityClassifier
 from csl.exceptions import InputError
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._arguments import finite_array, non_negative_number
-from csl._row_costs import contact_costs
-from csl._targets import one_per_row
+from csl._input.arguments import finite_array, non_negative_number
+from csl._input.targets import one_per_row
+from csl.costs.contacts import contact_costs
 
 _ROUNDING = 1e-12  # Ten contacts at 0.68 must fit a budget of 6.80.
 

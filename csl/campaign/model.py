@@ -10,10 +10,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from csl._arguments import non_negative_number, one_of, row_weights
-from csl._encoding import TextColumn, take
-from csl._folds import draw_seed, split_rows
-from csl._inputs import (
+from csl._estimator.folds import draw_seed, split_rows
+from csl._estimator.tables import (
     RawTableMixin,
     as_table,
     learn_encoding,
@@ -22,14 +20,18 @@ from csl._inputs import (
     take_rows,
     training_table,
 )
-from csl._messages import quoted
-from csl._row_costs import COSTS_REQUESTED, ROUTING_HINT, contact_costs
-from csl._targets import read_amounts
+from csl._input.arguments import non_negative_number, one_of
+from csl._input.encoding import TextColumn, take
+from csl._input.messages import quoted
+from csl._input.targets import read_amounts
+from csl._input.weights import row_weights
 from csl.calibration import AveragedClassifier
 from csl.campaign.contacts import select_contacts
 from csl.campaign.evaluation import CampaignEvaluation
 from csl.campaign.leaks import giveaway_columns
 from csl.campaign.learners import Prospects, Trainer, predict_amount, predict_response
+from csl.costs.contacts import contact_costs
+from csl.costs.errors import COSTS_REQUESTED, ROUTING_HINT
 from csl.exceptions import CslWarning, InputError
 from csl.selection_bias import ProbabilityAttributeRegressor
 

@@ -8,17 +8,17 @@ from typing import Any, TextIO
 
 import click
 
-from csl._columns import in_order
-from csl._messages import did_you_mean, quoted
+from csl._input.cells.numerals import read_numeral
+from csl._input.cells.words import BLANKS, answer_key
+from csl._input.columns import in_order
+from csl._input.messages import did_you_mean, quoted
 from csl.cli import options
 from csl.cli.models import load_chart, vocabulary_of
 from csl.cli.terminal import print_json
 from csl.exceptions import InputError
-from csl.files.answers import Speller
-from csl.files.numerals import read_numeral
-from csl.files.words import BLANKS, answer_key
+from csl.files.columns.answers import Speller
 from csl.policy import Policy, Step
-from csl.views.wording import column_name, money, percent, printable
+from csl.policy.views.wording import column_name, money, percent, printable
 
 _UNKNOWN = (BLANKS | {"unknown"}) - {""}
 _OTHER = object()  # Equal to no answer, so the policy takes its fallback.

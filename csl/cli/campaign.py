@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 import csl
-from csl._atomic import write_text
-from csl._messages import counted
+from csl._input.messages import counted, note
 from csl.cli import options
 from csl.cli.contacts import Contacts
 from csl.cli.inputs import columns_named
@@ -15,11 +14,11 @@ from csl.cli.summaries import campaign_summary
 from csl.cli.terminal import print_json, progress, tell_written
 from csl.exceptions import InputError
 from csl.files.cases import read_amounts, read_features
-from csl.files.notes import note
 from csl.files.options import ReadOptions
-from csl.files.table import Table, read_table
-from csl.files.writing import refuse_unwritten_format, write_extended
-from csl.views.wording import money
+from csl.files.read.table import Table, read_table
+from csl.files.write.tables import refuse_unwritten_format, write_extended
+from csl.policy.views.wording import money
+from csl.storage.atomic import write_text
 
 
 @click.command(short_help="Learn whom to contact from a past campaign, and rank a new list.")

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from csl.cli.models import read_for
 from csl.exceptions import InputError
 from csl.files.cases import as_frame
-from csl.files.packed import pack, pack_decimals, take_rows
-from csl.files.table import Table
-from csl.files.writing import Part
+from csl.files.read.packed import pack, pack_decimals, take_rows
+from csl.files.read.table import Table
+from csl.files.write.tables import Part
 
 
 class Contacts:

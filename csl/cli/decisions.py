@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._columns import blanks
-from csl._messages import counted, listing, quoted
+from csl._input.columns import blanks
+from csl._input.messages import counted, listing, note, quoted
 from csl.cli.models import read_for, vocabulary_of
 from csl.cli.terminal import tell
-from csl.files.answers import read_answers
 from csl.files.cases import as_frame
-from csl.files.new_cases import locate, read_known_columns
-from csl.files.notes import note
-from csl.files.packed import pack
-from csl.files.table import Table
-from csl.files.writing import Part
+from csl.files.columns.answers import read_answers
+from csl.files.columns.new_cases import locate, read_known_columns
+from csl.files.read.packed import pack
+from csl.files.read.table import Table
+from csl.files.write.tables import Part
 from csl.policy import Policy
 
 

@@ -8,7 +8,7 @@ from csl.cli.fit import learn
 from csl.cli.inputs import PastCases
 from csl.cli.summaries import fit_figures, fit_summary
 from csl.cli.terminal import print_json, progress
-from csl.views.wording import money
+from csl.policy.views.wording import money
 
 _QUESTIONS = 3  # Few enough for the whole chart to fit on a screen.
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import csl
-from csl._messages import counted
+from csl._input.messages import counted
 from csl.cli import options
 from csl.cli.decisions import Decisions
 from csl.cli.models import expected_names, read_for, saved_budget
@@ -15,7 +15,7 @@ from csl.exceptions import InputError
 from csl.files.cases import as_frame, read_amounts, read_labels, without_unlabelled
 from csl.files.errors import read_errors
 from csl.files.options import ReadOptions
-from csl.files.table import Table, read_table
+from csl.files.read.table import Table, read_table
 from csl.policy import Policy
 
 

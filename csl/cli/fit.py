@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import csl
-from csl._atomic import write_text
 from csl.cli import options
 from csl.cli.inputs import PastCases, read_past_cases
 from csl.cli.summaries import fit_figures, fit_summary
 from csl.cli.terminal import Status, print_json, progress, tell, tell_written
 from csl.exceptions import InputError, SearchInterrupted
-from csl.views.wording import money
+from csl.policy.views.wording import money
+from csl.storage.atomic import write_text
 
 if TYPE_CHECKING:
     from csl.diagnosis import Progress

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from csl._messages import listing
+from csl._input.cells.words import commonest_spellings
+from csl._input.messages import listing, note
 from csl.costs import PriceList
 from csl.files.cases import read_features, read_labels, without_unlabelled
 from csl.files.errors import read_errors
-from csl.files.notes import note
 from csl.files.options import ReadOptions
 from csl.files.prices import read_prices_for
-from csl.files.table import Table, read_table
-from csl.files.words import commonest_spellings
+from csl.files.read.table import Table, read_table
 
 if TYPE_CHECKING:
     import pandas

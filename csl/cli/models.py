@@ -4,13 +4,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from csl._input.messages import note
 from csl.exceptions import InputError
-from csl.files.new_cases import Vocabulary, are_numbers, locate, read_known_columns
-from csl.files.notes import note
-from csl.files.table import Table
+from csl.files.columns.new_cases import Vocabulary, are_numbers, locate, read_known_columns
+from csl.files.read.table import Table
 from csl.policy import Policy
+from csl.policy.views.wording import money
 from csl.storage.envelope import load_policy
-from csl.views.wording import money
 
 
 def load_chart(path: str) -> Policy:

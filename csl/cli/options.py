@@ -11,7 +11,7 @@ import click
 
 from csl.exceptions import InputError
 from csl.files.options import ReadOptions
-from csl.files.source import split_sheet
+from csl.files.read.source import split_sheet
 
 Command = Callable[..., None]
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import csl
-from csl._messages import counted
+from csl._input.messages import counted
 from csl.cli import options
 from csl.cli.contacts import Contacts
 from csl.cli.decisions import Decisions
@@ -16,8 +16,8 @@ from csl.cli.models import expected_names, saved_budget
 from csl.cli.terminal import print_json, progress, tell
 from csl.exceptions import InputError
 from csl.files.options import ReadOptions
-from csl.files.table import Table, read_table, stream_table
-from csl.files.writing import Part, refuse_unwritten_format, write_extended
+from csl.files.read.table import Table, read_table, stream_table
+from csl.files.write.tables import Part, refuse_unwritten_format, write_extended
 from csl.storage.envelope import load_policy
 
 

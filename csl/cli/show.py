@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from csl._atomic import write_text
 from csl.cli import options
 from csl.cli.models import load_chart
 from csl.cli.terminal import chart
-from csl.views import FORMATS
+from csl.policy.views import FORMATS
+from csl.storage.atomic import write_text
 
 _FORMAT_OF_SUFFIX = {
     ".svg": "svg",
@@ -44,7 +44,7 @@ def show(model: str, form: str | None, output: str | None) -> None:
     if form == "text" and output is None:
         print(chart(policy))
         return
-    view = import_module(f"csl.views.{form}").render(policy).removesuffix("\n") + "\n"
+    view = import_module(f"csl.policy.views.{form}").render(policy).removesuffix("\n") + "\n"
     if output is None:
         sys.stdout.buffer.write(view.encode())  # UTF-8 whatever the locale, as these formats are.
     else:

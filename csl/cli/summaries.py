@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from csl._messages import counted
+from csl._input.messages import counted
 from csl.cli.terminal import aligned, chart
+from csl.policy.views.wording import money, printable
 from csl.result import Result
-from csl.views.wording import money, printable
 
 if TYPE_CHECKING:
     from csl.campaign import CampaignEvaluation

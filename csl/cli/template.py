@@ -8,10 +8,10 @@ from csl.cli import options
 from csl.cli.inputs import columns_named
 from csl.exceptions import InputError
 from csl.files.options import ReadOptions
-from csl.files.table import read_table
+from csl.files.read.table import read_table
 from csl.files.templates import blank_errors, blank_prices
-from csl.files.writing import refuse_unwritten_format, write_rows
-from csl.views.wording import printable
+from csl.files.write.tables import refuse_unwritten_format, write_rows
+from csl.policy.views.wording import printable
 
 
 @click.command(short_help="Write a price list and an error table to fill in.")

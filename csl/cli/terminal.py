@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 from csl.policy import Policy
-from csl.views import text
-from csl.views.wording import printable, terminal_width
+from csl.policy.views import text
+from csl.policy.views.wording import printable, terminal_width
 
 
 def tell(message: str) -> None:

@@ -9,7 +9,7 @@ import csl
 from csl.cli import options
 from csl.cli.inputs import read_past_cases
 from csl.cli.terminal import print_json, progress
-from csl.views.wording import printable
+from csl.policy.views.wording import printable
 
 
 @click.command(short_help="Check the compiled search against the reference, on your own cases.")
@@ -30,7 +30,7 @@ def verify(max_depth: int | None, max_work: int | None, as_json: bool, **files: 
     Example:
       csl verify cases.csv --target diagnosis --prices prices.csv --errors errors.csv
     """
-    from csl.diagnosis.paper import paper_problem
+    from csl.diagnosis.learners.paper import paper_problem
 
     budget = {} if max_work is None else {"max_work": max_work}
     with progress("Reading the files") as status:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._arguments import whole_number
+from csl._input.arguments import whole_number
 
 _REGIONS = ("north", "east", "south", "west", "city")
 _CHANNELS = ("letter", "event", "online")

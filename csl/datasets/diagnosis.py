@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._arguments import non_negative_number, whole_number
+from csl._input.arguments import non_negative_number, whole_number
 from csl.costs import PriceList
 from csl.exceptions import InputError
 

@@ -9,14 +9,14 @@ from csl.diagnosis.evaluation import Baselines, Evaluation, evaluate
 from csl.diagnosis.progress import Progress
 
 if TYPE_CHECKING:
-    from csl.diagnosis.validation import SweepPoint, sweep_error_costs
+    from csl.diagnosis.sweep import SweepPoint, sweep_error_costs
 
 __all__ = ["Baselines", "Evaluation", "Progress", "SweepPoint", "evaluate", "sweep_error_costs"]
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:  # The sweep loads scikit-learn, which a report on a saved policy can do without.
-        from csl.diagnosis import validation
+        from csl.diagnosis import sweep
 
-        return getattr(validation, name)
+        return getattr(sweep, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,14 +12,14 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from csl._columns import Columns, unmixed_array
-from csl._folds import draw_seed
-from csl._inputs import remember_columns
-from csl.diagnosis.cases import Cases, leaves_of
+from csl._estimator.folds import draw_seed
+from csl._estimator.tables import remember_columns
+from csl._input.columns import Columns, unmixed_array
+from csl.diagnosis.cross_validation import cross_validate, read_folds
 from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, evaluate, summarize
-from csl.diagnosis.learner import Learner
+from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.progress import Listener, ignore
-from csl.diagnosis.validation import cross_validate, read_folds
+from csl.diagnosis.training.cases import TrainingCases, leaves_of
 from csl.exceptions import InputError, SearchInterrupted
 from csl.policy import Policy, Step
 from csl.result import Result
@@ -73,7 +73,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         cases = self._read(X, y, sample_weight, costs)
         folds = [] if self.cv is None else read_folds(self.cv, cases, X, y, seed)
         policy, result = learner.study(cases, listener).learn(1, listener)
-        ledger = Ledger.of_policy(policy, leaves_of(policy, cases.frame), cases.outcomes)
+        ledger = Ledger.of_policy(policy, leaves_of(policy, cases.frame), cases.truth)
         estimate = baselines = None
         try:
             if folds:
@@ -139,11 +139,11 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _learner(self) -> Learner:
         """The way to learn, with the settings checked."""
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, costs: Any = None) -> Cases:
+    def _read(self, X: Any, y: Any, sample_weight: Any, costs: Any = None) -> TrainingCases:
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
-        return Cases.read(
+        return TrainingCases.read(
             X,
             y,
             self.test_costs,

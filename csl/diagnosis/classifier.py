@@ -4,12 +4,12 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from csl._arguments import finite_number, non_negative_number, one_of
-from csl._folds import draw_seed
+from csl._estimator.folds import draw_seed
+from csl._input.arguments import finite_number, non_negative_number, one_of
 from csl.diagnosis.base import PolicyClassifier
-from csl.diagnosis.learner import Learner
-from csl.diagnosis.paper import PaperLearner
-from csl.diagnosis.recipe import Budget, DefaultLearner
+from csl.diagnosis.learners.default import DefaultLearner, SearchSize
+from csl.diagnosis.learners.learner import Learner
+from csl.diagnosis.learners.paper import PaperLearner
 from csl.exceptions import InputError
 
 
@@ -179,5 +179,10 @@ class DiagnosticClassifier(PolicyClassifier):
         if (effort := finite_number(self.effort, "effort")) <= 0:
             raise InputError(f"effort is {effort:g}. It must be above 0.")
         return DefaultLearner(
-            Budget.of(effort, engine), self.teacher, penalty, support, options, draw_seed(self.random_state)
+            SearchSize.of(effort, engine),
+            self.teacher,
+            penalty,
+            support,
+            options,
+            draw_seed(self.random_state),
         )

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._messages import listing
+from csl._input.messages import listing
+from csl._input.weights import effective_cases
 from csl.costs import PriceList
-from csl.diagnosis.outcomes import Outcomes
-from csl.diagnosis.weights import effective_cases
+from csl.diagnosis.training.truth import Truth
 from csl.exceptions import InputError
 from csl.policy import Policy
-from csl.views.wording import money
+from csl.policy.views.wording import money
 
 SOURCES = {"training": "Training cost", "cross-validated": "Cross-validated cost", "given": "Cost"}
 _STANDARD_ERRORS_IN_INTERVAL = NormalDist().inv_cdf(0.975)
@@ -108,10 +108,10 @@ def evaluate(
     Evaluation
     """
     leaves = policy.apply(X)
-    outcomes = Outcomes.read(error_costs, y, len(leaves), policy.classes or None, sample_weight, costs)
-    if unpriced := [each for each in policy.decisions if each not in outcomes.errors.decisions]:
+    truth = Truth.read(error_costs, y, len(leaves), policy.classes or None, sample_weight, costs)
+    if unpriced := [each for each in policy.decisions if each not in truth.errors.decisions]:
         raise InputError(f"The policy can decide {listing(unpriced)}, which error_costs does not cover.")
-    return summarize([Ledger.of_policy(policy, leaves, outcomes)], "given")
+    return summarize([Ledger.of_policy(policy, leaves, truth)], "given")
 
 
 class Route(NamedTuple):
@@ -127,17 +127,17 @@ class Ledger(NamedTuple):
     prices: PriceList
     routes: Sequence[Route]
     route_of_row: NDArray[Any]
-    outcomes: Outcomes
+    truth: Truth
 
     @classmethod
-    def of_policy(cls, policy: Policy, leaves: NDArray[Any], outcomes: Outcomes) -> Self:
+    def of_policy(cls, policy: Policy, leaves: NDArray[Any], truth: Truth) -> Self:
         """The routes are the policy's nodes, of which rows end only in the leaves."""
-        index = {decision: position for position, decision in enumerate(outcomes.errors.decisions)}
+        index = {decision: position for position, decision in enumerate(truth.errors.decisions)}
         routes = [
             Route(bill(policy.prices, tests), 0 if node.children else index[node.decision])
             for node, (tests, _) in zip(policy.nodes, policy._paid, strict=True)
         ]
-        return cls(policy.prices, routes, leaves, outcomes)
+        return cls(policy.prices, routes, leaves, truth)
 
     def decisions(self) -> NDArray[np.intp]:
         return np.array([route.decision for route in self.routes])[self.route_of_row]
@@ -153,15 +153,15 @@ def bill(prices: PriceList, tests: Sequence[Any]) -> dict[Any, float]:
 
 def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
     """Pool the cases of one ledger, or of one for each fold."""
-    errors = ledgers[0].outcomes.errors
-    cases = float(sum(ledger.outcomes.weights.sum() for ledger in ledgers))
+    errors = ledgers[0].truth.errors
+    cases = float(sum(ledger.truth.weights.sum() for ledger in ledgers))
     by_test, taken = _spending(ledgers, cases)
     confusion, lost, row_costs = np.zeros_like(errors.matrix), np.zeros_like(errors.matrix), []
     for ledger in ledgers:
-        decisions, weights = ledger.decisions(), ledger.outcomes.weights
+        decisions, weights = ledger.decisions(), ledger.truth.weights
         cells, losses = (
-            ledger.outcomes.labels * confusion.shape[1] + decisions,
-            ledger.outcomes.loss_of(decisions),
+            ledger.truth.labels * confusion.shape[1] + decisions,
+            ledger.truth.loss_of(decisions),
         )
         confusion += np.bincount(cells, weights, confusion.size).reshape(confusion.shape)
         lost += np.bincount(cells, weights * losses, lost.size).reshape(lost.shape)
@@ -169,7 +169,7 @@ def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
 
     test_cost, error_cost = sum(by_test.values(), 0.0), float(lost.sum()) / cases
     cost = test_cost + error_cost
-    weights = np.concatenate([ledger.outcomes.weights for ledger in ledgers])
+    weights = np.concatenate([ledger.truth.weights for ledger in ledgers])
     return Evaluation(
         source=source,
         cases=cases,
@@ -194,7 +194,7 @@ def _spending(ledgers: Sequence[Ledger], cases: float) -> tuple[dict[Any, float]
     """For each test, its cost per case and the share of the cases that take it."""
     spent, takers = (dict.fromkeys(ledgers[0].prices.costs, 0.0) for _ in range(2))
     for ledger in ledgers:
-        weights = np.bincount(ledger.route_of_row, ledger.outcomes.weights, len(ledger.routes))
+        weights = np.bincount(ledger.route_of_row, ledger.truth.weights, len(ledger.routes))
         for route, weight in zip(ledger.routes, weights.tolist(), strict=True):
             for test, price in route.paid.items():
                 spent[test] += weight * price

@@ -1,41 +1,14 @@
-"""Greedy baselines: trees grown one question at a time by a rule that weighs information against price."""
+"""The greedy baselines as an estimator."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from csl._arguments import non_negative_number, one_of, whole_number
-from csl._folds import draw_seed
+from csl._estimator.folds import draw_seed
+from csl._input.arguments import non_negative_number, one_of, whole_number
 from csl.diagnosis.base import PolicyClassifier
-from csl.diagnosis.cases import Cases
-from csl.diagnosis.finishing import finish
-from csl.diagnosis.learner import Learner
-from csl.diagnosis.lesson import Lesson, in_raw_values
-from csl.diagnosis.penalty import default_penalty
-from csl.diagnosis.progress import Listener
-from csl.diagnosis.questions import supervised_questions
-from csl.diagnosis.recipe import largest_sample
-from csl.diagnosis.thresholds import entropy
-from csl.policy import Node, Policy
+from csl.diagnosis.learners.greedy import RULES, GreedyLearner
+from csl.diagnosis.learners.learner import Learner
 
-_CUTS = 100
 _DEEPEST = 100
-# Without a least gain, a test already paid for would be asked again and again, for any trace of information.
-_LEAST_BITS = 8.0  # Over all the rows of a node.
-_NEARLY_FREE = 1e-9  # Stands in for a price of 0, as a share of the dearest test.
-
-# The merit of a question, from its information gain in bits, its price, what it saves per case if the next
-# step is to decide, and EG2's exponent.
-_Merit = Callable[[NDArray[np.float64], float, NDArray[np.float64], float], NDArray[np.float64]]
-_RULES: dict[str, _Merit] = {
-    "eg2": lambda gain, price, saving, w: (2**gain - 1) / (price + 1) ** w,
-    "cs-id3": lambda gain, price, saving, w: gain**2 / price,
-    "idx": lambda gain, price, saving, w: gain / price,
-    "voi": lambda gain, price, saving, w: saving - price,
-}
 
 
 class GreedyDiagnosticClassifier(PolicyClassifier):
@@ -97,114 +70,10 @@ class GreedyDiagnosticClassifier(PolicyClassifier):
         self.random_state = random_state
 
     def _learner(self) -> Learner:
-        return _GreedyLearner(
-            one_of(self.rule, _RULES, "rule"),
+        return GreedyLearner(
+            one_of(self.rule, RULES, "rule"),
             non_negative_number(self.w, "w"),
             None if self.split_penalty is None else non_negative_number(self.split_penalty, "split_penalty"),
             min(whole_number(self.max_depth, "max_depth"), _DEEPEST),
             draw_seed(self.random_state),
         )
-
-
-@dataclass(frozen=True)
-class _GreedyLearner:
-    rule: str
-    w: float
-    split_penalty: float | None
-    max_depth: int
-    seed: int
-
-    def study(self, cases: Cases, listener: Listener) -> "_GreedyStudent":
-        sample = largest_sample(cases, np.random.default_rng(self.seed))
-        labels = sample.outcomes.certainties()
-        return _GreedyStudent(
-            self, cases, Lesson(sample, labels, supervised_questions(sample, sample, labels, _CUTS))
-        )
-
-
-@dataclass(frozen=True)
-class _GreedyStudent:
-    learner: _GreedyLearner
-    cases: Cases
-    lesson: Lesson
-    teacher = None
-
-    def learn(self, factor: float, listener: Listener) -> tuple[Policy, None]:
-        cases, lesson = self.cases.scaled(factor), self.lesson.scaled(factor)
-        _, nodes = _Grower(self.learner, cases, lesson).grow(np.arange(len(lesson.probabilities)), (), 0)
-        return finish(in_raw_values(nodes, lesson.questions, cases), cases, lesson), None
-
-
-class _Split(NamedTuple):
-    merit: float
-    question: int
-    rank: int  # The greatest code on the low side.
-    blanks_low: bool
-
-
-class _Grower:
-    """Grows and prunes in one recursion. Costs are totals over rows."""
-
-    def __init__(self, learner: _GreedyLearner, cases: Cases, lesson: Lesson) -> None:
-        self.learner, self.prices = learner, cases.prices
-        self.tests = [question.feature.test for question in lesson.questions]
-        self.codes = [np.nan_to_num(codes + 1).astype(np.intp) for codes in lesson.codes()]  # 0 is the blank.
-        outcomes = lesson.table.outcomes
-        self.weights, self.n_classes = outcomes.weights, outcomes.n_classes
-        self.classes = lesson.probabilities * self.weights[:, None]
-        self.losses = outcomes.losses(self.classes)
-        per_case = default_penalty(lesson) if learner.split_penalty is None else learner.split_penalty
-        self.penalty = per_case * lesson.table.n_cases
-        self.least_bits = 1e-6 if learner.rule == "voi" else min(_LEAST_BITS, lesson.table.n_cases / 8)
-        self.least_price = _NEARLY_FREE * max(self.prices.costs.values(), default=0) or 1e-300
-
-    def grow(self, rows: NDArray[np.intp], asked: tuple[Any, ...], index: int) -> tuple[float, list[Node]]:
-        """The cost and the nodes of the pruned subtree for these rows, whose root will be at ``index``."""
-        losses = self.losses[rows].sum(axis=0)
-        deciding = float(losses.min()), [Node(0, 0, decision=int(losses.argmin()))]
-        avoidable = losses.min() - self.losses[rows].min(axis=1).sum()
-        if len(asked) == self.learner.max_depth or avoidable <= self.penalty:
-            return deciding
-        splits = [self.best_split(question, rows, asked) for question in range(len(self.codes))]
-        split = max(splits, key=lambda each: each.merit, default=None)
-        if split is None or split.merit <= 0:
-            return deciding
-
-        test, codes = self.tests[split.question], self.codes[split.question][rows]
-        is_low = np.where(codes == 0, split.blanks_low, codes <= split.rank)
-        low_cost, low = self.grow(rows[is_low], (*asked, test), index + 1)
-        high_cost, high = self.grow(rows[~is_low], (*asked, test), index + 1 + len(low))
-        weights = self.weights[rows]
-        cost = self.prices.price(test, asked) * weights.sum() + self.penalty + low_cost + high_cost
-        children = index + 1, index + 1 + len(low)
-        node = Node(
-            0,
-            0,
-            column=split.question,
-            children=children,
-            threshold=split.rank - 1,
-            blank=None if codes.all() else children[not split.blanks_low],
-            fallback=children[bool(weights[is_low].sum() < weights[~is_low].sum())],
-        )
-        return (cost, [node, *low, *high]) if cost < deciding[0] else deciding
-
-    def best_split(self, question: int, rows: NDArray[np.intp], asked: tuple[Any, ...]) -> _Split:
-        codes, figures = self.codes[question][rows], np.hstack([self.classes[rows], self.losses[rows]])
-        by_code = np.column_stack([np.bincount(codes, each, minlength=2) for each in figures.T])
-        without_blanks = np.cumsum(by_code[1:], axis=0)
-        total = without_blanks[-1] + by_code[0]
-        low = np.stack([without_blanks, without_blanks + by_code[0]])  # [blanks_low, rank, figure]
-        high = total - low
-
-        classes, losses = slice(self.n_classes), slice(self.n_classes, None)
-        weight = total[classes].sum()
-        gain = (entropy(total[classes]) - entropy(low[..., classes]) - entropy(high[..., classes])) / weight
-        saving = (
-            total[losses].min() - low[..., losses].min(axis=-1) - high[..., losses].min(axis=-1)
-        ) / weight
-        price = max(self.prices.price(self.tests[question], asked), self.least_price)
-        merit = np.where(
-            gain * weight > self.least_bits, _RULES[self.learner.rule](gain, price, saving, self.learner.w), 0
-        )
-        blanks_low, rank = np.unravel_index(np.argmax(merit), merit.shape)
-        return _Split(float(merit.max()), question, int(rank) + 1, bool(blanks_low))

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._columns import blanks
-from csl._messages import counted, did_you_mean, listing, quoted
+from csl._input.cells.words import tidy
+from csl._input.columns import blanks
+from csl._input.messages import counted, did_you_mean, listing, note, quoted
 from csl.exceptions import InputError
-from csl.files.answers import match_answers, read_answers, read_verbatim, typed
-from csl.files.notes import note
-from csl.files.numbers import holds_numbers, read_numbers
-from csl.files.table import Table
-from csl.files.words import tidy
+from csl.files.columns.answers import match_answers, read_answers, read_verbatim, typed
+from csl.files.columns.numbers import holds_numbers, read_numbers
+from csl.files.read.table import Table
 
 if TYPE_CHECKING:
     import pandas

@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from csl._messages import quoted
+from csl._input.messages import quoted
 from csl.exceptions import InputError
 from csl.files.limits import MAX_COST_TABLE_BYTES
 from csl.files.options import ReadOptions
-from csl.files.table import Table, read_table
+from csl.files.read.table import Table, read_table
 
 #: Each column's proper name, and the other names that people give it.
 Headings = Mapping[str, Sequence[str]]

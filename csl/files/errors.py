@@ -5,16 +5,15 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from csl._messages import did_you_mean, quoted
+from csl._input.cells.words import answer_key, tidy
+from csl._input.messages import did_you_mean, note, quoted
 from csl.exceptions import InputError
-from csl.files.answers import Speller, typed
+from csl.files.columns.answers import Speller, typed
+from csl.files.columns.numbers import holds_numbers, read_numbers
 from csl.files.cost_table import read_cost_table, refuse_repeat, require_headings
 from csl.files.limits import MAX_CLASSES
-from csl.files.notes import note
-from csl.files.numbers import holds_numbers, read_numbers
 from csl.files.options import ReadOptions
-from csl.files.table import Table
-from csl.files.words import answer_key, tidy
+from csl.files.read.table import Table
 
 ERROR_HEADINGS = {
     "true": ("truth", "actual", "true class", "true label"),

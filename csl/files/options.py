@@ -1,12 +1,10 @@
 """What a user can say to settle an ambiguous file."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from csl._messages import quoted
+from csl._input.cells.numerals import DecimalMark
+from csl._input.messages import quoted
 from csl.exceptions import InputError
-
-DecimalMark = Literal["point", "comma"]
 
 _SEPARATOR_NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 

@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from csl._arguments import one_of
-from csl._messages import did_you_mean, listing, quoted
+from csl._input.arguments import one_of
+from csl._input.cells.words import answer_key, name_key, tidy
+from csl._input.messages import did_you_mean, listing, quoted
 from csl.costs import PriceList
 from csl.exceptions import InputError
-from csl.files.answers import read_answers
+from csl.files.columns.answers import read_answers
+from csl.files.columns.numbers import read_numbers
 from csl.files.cost_table import read_cost_table, refuse_repeat, require_headings
-from csl.files.numbers import read_numbers
 from csl.files.options import DecimalMark, ReadOptions
-from csl.files.table import Table
-from csl.files.words import answer_key, name_key, tidy
+from csl.files.read.table import Table
 
 __all__ = ["read_prices"]
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from csl._columns import in_order
-from csl._messages import quoted
+from csl._input.columns import in_order
+from csl._input.messages import quoted
 from csl.exceptions import InputError
-from csl.files.answers import read_answers
+from csl.files.columns.answers import read_answers
 from csl.files.errors import ERROR_HEADINGS
 from csl.files.limits import MAX_CLASSES
 from csl.files.prices import PRICE_HEADINGS
-from csl.files.table import Table
+from csl.files.read.table import Table
 
 
 def blank_prices(cases: Table, left_out: Collection[int]) -> list[Sequence[str]]:

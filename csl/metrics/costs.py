@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._arguments import row_weights
-from csl._columns import in_order
-from csl._row_costs import CostAxes, cost_of_each_decision
-from csl._targets import one_per_row
-from csl.costs import factorize_labels
+from csl._input.columns import in_order
+from csl._input.targets import factorize_labels, one_per_row
+from csl._input.weights import row_weights
+from csl.costs.errors import CostAxes, cost_of_each_decision
 from csl.exceptions import InputError
 
 

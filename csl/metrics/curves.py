@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._arguments import finite_array, row_weights, whole_number
-from csl._histogram import bin_means, equal_size_edges
-from csl._row_costs import contact_costs
-from csl._targets import one_per_row, read_flags
+from csl._estimator.bins import bin_means, equal_size_edges
+from csl._input.arguments import finite_array, whole_number
+from csl._input.targets import one_per_row, read_flags
+from csl._input.weights import row_weights
+from csl.costs.contacts import contact_costs
 from csl.metrics.profits import contact_gains
 
 

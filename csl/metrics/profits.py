@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._arguments import finite_number, row_weights, whole_number
-from csl._folds import draw_seed
-from csl._histogram import bin_means
-from csl._row_costs import contact_costs
-from csl._targets import read_amounts, read_flags
+from csl._estimator.bins import bin_means
+from csl._estimator.folds import draw_seed
+from csl._input.arguments import finite_number, whole_number
+from csl._input.targets import read_amounts, read_flags
+from csl._input.weights import row_weights
+from csl.costs.contacts import contact_costs
 from csl.exceptions import InputError
 
 _N_POOLS = 1024

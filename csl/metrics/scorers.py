@@ -11,9 +11,9 @@ from typing import Any
 
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
-from csl._columns import in_order, plain
-from csl._row_costs import ROUTING_HINT
-from csl.costs import factorize_labels
+from csl._input.columns import in_order, plain
+from csl._input.targets import factorize_labels
+from csl.costs.errors import ROUTING_HINT
 from csl.exceptions import InputError
 from csl.metrics.costs import savings, total_cost
 from csl.metrics.profits import profit

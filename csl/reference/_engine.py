@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from csl._limits import Limits
-from csl._task import NONE, Finding, Move, Round, Task
+from csl._engine.limits import Limits
+from csl._engine.task import NONE, Finding, Move, Round, Task
 from csl.reference.aostar import aostar, step
 from csl.reference.branch_and_bound import BranchAndBound, lookahead_bound
 from csl.reference.budget import Budget, LimitReached, MeteredMDP

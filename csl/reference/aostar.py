@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-from csl._limits import Limits
+from csl._engine.limits import Limits
 from csl.problem import Problem
 from csl.reference.budget import Budget
 from csl.reference.graph import AndNode, Graph, OrNode, back_up

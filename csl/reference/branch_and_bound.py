@@ -2,7 +2,7 @@
 
 from csl.reference.budget import Budget
 from csl.reference.mdp import MDP, Cost, Plan, Question, State
-from csl.reference.offers import ranked_offers
+from csl.reference.ranking import ranked_questions
 
 # The discrepancies that a path may still spend. None is no restriction, and below 0 it must decide.
 Allowance = int | None
@@ -88,8 +88,8 @@ class BranchAndBound:
         self.budget.count(1, len(questions))
         if allowance is None:
             return [(question, None) for question in questions]
-        offers = ranked_offers(self.mdp, state)[: allowance + 1]
-        left = {question: allowance - rank for rank, question in enumerate(offers)}
+        ranking = ranked_questions(self.mdp, state)[: allowance + 1]
+        left = {question: allowance - rank for rank, question in enumerate(ranking)}
         return [(question, left.get(question, MUST_DECIDE)) for question in questions]
 
     def remember(self, state: State, allowance: Allowance, known: Plan | Cost) -> None:

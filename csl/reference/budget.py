@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from csl._limits import Limits
-from csl._task import Task
+from csl._engine.limits import Limits
+from csl._engine.task import Task
 from csl.reference.mdp import MDP, Cost, Question, State
 
 _SECONDS_BETWEEN_REPORTS = 0.1

@@ -6,7 +6,7 @@ values times the state's weight. A transition's probability then drops out of ev
 
 from typing import NamedTuple
 
-from csl._task import NONE, Task
+from csl._engine.task import NONE, Task
 
 Cost = int
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from csl.policy import Policy
-from csl.views import svg
-from csl.views.boxes import describe
-from csl.views.wording import money, percent, printable
+from csl.policy.views import svg
+from csl.policy.views.boxes import describe
+from csl.policy.views.wording import money, percent, printable
 
 # The room for a chart on A4 or Letter paper, in pixels.
 _PORTRAIT = (690, 840)

@@ -11,8 +11,8 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from csl import __version__
-from csl.views import palette, wording
+from csl.policy.views import palette, wording
+from csl.version import __version__
 
 _PLOT_STYLE = {
     "svg.fonttype": "none",  # Text stays text, which can be searched and read aloud.

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtr
 
-from csl._inputs import prediction_table, take_rows
+from csl._estimator.tables import prediction_table, take_rows
 from csl.exceptions import CslWarning
 from csl.selection_bias._base import SelectedOutcomeRegressor, Terms
 from csl.selection_bias._linear import Floats, cross_product, whiten

@@ -4,10 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from csl._arguments import finite_number, one_of
-from csl._delegation import class_probabilities, fit_classifier, fit_clone, require_probabilities, table_for
-from csl._folds import draw_seed
-from csl._inputs import learn_encoding, prediction_table, read_values, take_rows
+from csl._estimator.delegation import (
+    class_probabilities,
+    fit_classifier,
+    fit_clone,
+    require_probabilities,
+    table_for,
+)
+from csl._estimator.folds import draw_seed
+from csl._estimator.tables import learn_encoding, prediction_table, read_values, take_rows
+from csl._input.arguments import finite_number, one_of
 from csl.calibration import AveragedClassifier
 from csl.exceptions import InputError
 from csl.selection_bias._base import SelectedOutcomeRegressor, Terms

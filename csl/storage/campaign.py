@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._arguments import non_negative_number
-from csl._encoding import Encoding, NumberColumn, TextColumn
-from csl._inputs import remember_columns
+from csl._estimator.tables import remember_columns
+from csl._input.arguments import non_negative_number
+from csl._input.encoding import Encoding, NumberColumn, TextColumn
 from csl.campaign import CampaignModel
 from csl.campaign.blend.additive import Curve
 from csl.campaign.blend.features import count_features, effect_sizes

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-import csl
-from csl._columns import in_order, plain
+from csl._input.columns import in_order, plain
 from csl.diagnosis.evaluation import SOURCES, Baselines, Evaluation
 from csl.policy import Policy
 from csl.result import Result
@@ -61,9 +60,11 @@ def encode(model: "DiagnosticClassifier") -> dict[str, Any]:
 
 def decode(saved: Field) -> "DiagnosticClassifier":
     """The fitted model. Its arguments are set so that a clone can be fitted to new cases."""
+    from csl.diagnosis.classifier import DiagnosticClassifier
+
     settings, policy, error_matrix, result, training, estimate, baselines = read(saved)
     grouped = {column: test for column, test in policy.test_of.items() if column != test}
-    model = csl.DiagnosticClassifier(policy.prices, test_of=grouped or None, **settings)
+    model = DiagnosticClassifier(policy.prices, test_of=grouped or None, **settings)
     model._adopt(policy, error_matrix, result, training, estimate, baselines)
     model.error_costs = dict(model.error_costs_)
     return model

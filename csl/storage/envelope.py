@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-import csl
-from csl._atomic import write_text
-from csl._messages import quoted
+from csl._input.messages import quoted
 from csl.exceptions import InputError, ModelFileError
 from csl.policy import Policy
 from csl.storage import diagnosis, policy
+from csl.storage.atomic import write_text
 from csl.storage.fields import Field
+from csl.version import __version__
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 64 * 2**20
@@ -44,11 +44,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         If the model is of another kind or is not fitted. Use :mod:`pickle` for other kinds.
     """
     kind = type(model).__name__
-    if kind not in _CODECS or type(model) is not getattr(csl, kind):
+    if kind not in _CODECS or not type(model).__module__.startswith("csl."):
         raise InputError(f"csl.save takes one of {', '.join(_CODECS)}, and not a {kind}. Use pickle for it.")
     if kind != "Policy" and not hasattr(model, "n_features_in_"):
         raise InputError(f"This {kind} is not fitted, so there is nothing to save. Call fit first.")
-    envelope = {"format": "csl", "version": FORMAT_VERSION, "kind": kind, "written_by": csl.__version__}
+    envelope = {"format": "csl", "version": FORMAT_VERSION, "kind": kind, "written_by": __version__}
     text = _layout(envelope | {"model": import_module(_CODECS[kind]).encode(model)}) + "\n"
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f"The model is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. Use pickle.")
@@ -150,7 +150,7 @@ def _kind_in(envelope: Field) -> str:
         writer = envelope.value.get("written_by")
         release = f"csl {writer[:40]} or later" if isinstance(writer, str) else "a newer csl"
         envelope.refuse(
-            f"is in format version {version}, and csl {csl.__version__} reads up to version "
+            f"is in format version {version}, and csl {__version__} reads up to version "
             f"{FORMAT_VERSION}. It needs {release}"
         )
     return envelope["kind"].choice(_CODECS)

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._columns import plain
-from csl._messages import listing
+from csl._input.columns import plain
+from csl._input.messages import listing
 from csl.exceptions import InputError, ModelFileError
 
 _LARGEST_INTEGER = 2**63 - 1

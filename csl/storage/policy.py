@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from csl._capacity import MAX_PATH
+from csl._input.capacity import MAX_PATH
 from csl.costs import PriceList
 from csl.policy import Node, Policy
 from csl.storage.fields import Field, savable

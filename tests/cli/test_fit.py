@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import csl
-from csl import _verification
+from csl.solver import verification
 from tests.cli.running import records, refusal, run, write
 from tests.cli.terminal import Terminal
 
@@ -144,7 +144,7 @@ def test_verify_says_what_was_checked_and_what_was_not():
 
 def test_verify_fails_if_the_engines_differ(monkeypatch):
     monkeypatch.setattr(
-        _verification, "verify", lambda *_, **__: _verification.Verification((), (), ("step 3",))
+        verification, "verify", lambda *_, **__: verification.Verification((), (), ("step 3",))
     )
     assert "step 3" in run(f"verify {FILES}", status=1).stdout
 

@@ -1,7 +1,7 @@
 import pytest
 
 import csl
-from csl.views import FORMATS
+from csl.policy.views import FORMATS
 from tests.cli.running import chart, records, refusal, run, write
 
 

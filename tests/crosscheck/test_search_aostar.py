@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import csl
-from csl import _compiled
-from csl._limits import Limits
+from csl._engine import compiled
+from csl._engine.limits import Limits
 from csl.reference import _engine, aostar
 from csl.reference.budget import Budget
 from csl.reference.graph import Graph
 from csl.reference.mdp import MDP
-from csl.solver import normal_quantile
+from csl.solver.search import normal_quantile
 from tests import datasets
 from tests.crosscheck import brute_force
 from tests.crosscheck.problems import problem_of, rules_of, specs
@@ -24,7 +24,7 @@ CONFIDENCES = st.sampled_from([None, 0.5, 0.9, 0.999999])
 def assert_same_steps(problem, confidence, **rules):
     task, z = problem._regularised(**rules), confidence and normal_quantile(confidence)
     steps = list(_engine.rounds(task, Limits(), z))
-    assert list(_compiled.rounds(task, Limits(), z)) == steps
+    assert list(compiled.rounds(task, Limits(), z)) == steps
     return steps
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import csl
+from csl._input.weights import effective_cases
 from csl.diagnosis import evaluate
-from csl.diagnosis.weights import effective_cases
 from csl.exceptions import InputError
 
 PRICES = csl.PriceList({"a": 4, "b": 10, "c": 7}, panels={"a": "blood", "b": "blood"}, discounted={"b": 6})

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
 import csl
-from csl.diagnosis.outcomes import Outcomes
-from csl.diagnosis.suspects import looks_like_identifier
-from csl.diagnosis.thresholds import most_informative_cut, round_threshold
+from csl.diagnosis.questions.thresholds import most_informative_cut, round_threshold
+from csl.diagnosis.training.misleading_columns import looks_like_identifier
+from csl.diagnosis.training.truth import Truth
 from csl.exceptions import CslWarning
 
 ERRORS = [[0, 100], [100, 0]]
@@ -31,7 +31,7 @@ def test_the_papers_cut_has_the_greatest_mutual_information(seed):
     random = np.random.default_rng(seed)
     y = random.integers(3, size=60)
     values = (y + random.normal(size=60)).round(1)
-    cut, bits = most_informative_cut(values, Outcomes.read(None, y, 60, None, None, None))
+    cut, bits = most_informative_cut(values, Truth.read(None, y, 60, None, None, None))
     best = max(mutual_info_score(y, values > each) for each in values)
     assert mutual_info_score(y, values > cut) == pytest.approx(best)
     assert bits == pytest.approx(best / np.log(2))

@@ -9,17 +9,17 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import csl
-from csl.diagnosis.cases import Cases
-from csl.diagnosis.sample import Sample
-from csl.diagnosis.simulation import simulate
-from csl.diagnosis.teacher import Teacher
+from csl.diagnosis.teacher.simulation import simulate
+from csl.diagnosis.teacher.teacher import Teacher
+from csl.diagnosis.training.cases import TrainingCases
+from csl.diagnosis.training.sample import Sample
 from csl.exceptions import CslWarning
 from tests.benchmarks.tuned_cart import TunedCart
 
 
 def sample_of(X, y, most=10**6, sample_weight=None):
     return Sample.draw(
-        Cases.read(X, y, None, None, sample_weight=sample_weight), most, np.random.default_rng(0)
+        TrainingCases.read(X, y, None, None, sample_weight=sample_weight), most, np.random.default_rng(0)
     )
 
 
@@ -98,8 +98,8 @@ def test_simulated_rows_keep_each_columns_values_and_the_correlations():
 def test_a_sample_of_many_rows_keeps_a_rare_class_whole_and_its_share_right():
     y = np.arange(10_000) < 20
     sample = sample_of(np.arange(10_000)[:, None], y, most=500)
-    assert np.bincount(sample.outcomes.labels).tolist() == [480, 20]
-    assert sample.outcomes.class_weights() / sample.n_cases == pytest.approx([0.998, 0.002])
+    assert np.bincount(sample.truth.labels).tolist() == [480, 20]
+    assert sample.truth.class_weights() / sample.n_cases == pytest.approx([0.998, 0.002])
 
 
 def test_a_table_of_counts_is_learned_like_the_cases_that_it_counts():

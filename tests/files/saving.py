@@ -7,7 +7,7 @@ from pathlib import Path
 import openpyxl
 
 from csl.files.options import ReadOptions
-from csl.files.table import read_table
+from csl.files.read.table import read_table
 
 
 def save(content, name="table.csv"):

@@ -15,7 +15,7 @@ from csl.exceptions import InputError
 from csl.files.cases import read_features
 from csl.files.errors import read_errors
 from csl.files.options import ReadOptions
-from csl.files.table import read_table
+from csl.files.read.table import read_table
 from tests.files.saving import save, save_book
 
 pytestmark = pytest.mark.filterwarnings("ignore::csl.exceptions.CslWarning")

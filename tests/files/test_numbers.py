@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from csl._input.cells.numerals import read_numeral
 from csl.exceptions import InputError
-from csl.files.numbers import holds_numbers, read_numbers
-from csl.files.numerals import read_numeral
+from csl.files.columns.numbers import holds_numbers, read_numbers
 from csl.files.options import ReadOptions
-from csl.files.table import read_table, stream_table
+from csl.files.read.table import read_table, stream_table
 from tests.files.saving import notes, save, save_book, table_of
 
 NAN = np.nan

@@ -8,10 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from csl.files import source
 from csl.files.options import ReadOptions
-from csl.files.packed import columns_of_lines, lines_of_columns, pack, pack_decimals, short_decimals, unpack
-from csl.files.table import read_table
+from csl.files.read import source
+from csl.files.read.packed import (
+    columns_of_lines,
+    lines_of_columns,
+    pack,
+    pack_decimals,
+    short_decimals,
+    unpack,
+)
+from csl.files.read.table import read_table
 from tests.files.saving import rows_of, save
 
 CELLS = st.sampled_from(["a", "12", "é", "", '"a,b"', '","', '""']) | st.text('a1é ,"\n\t\xa0', max_size=3)

@@ -9,9 +9,10 @@ import openpyxl
 import pytest
 
 from csl.exceptions import InputError
-from csl.files import layout, limits
+from csl.files import limits
 from csl.files.options import ReadOptions
-from csl.files.table import read_table, stream_table
+from csl.files.read import layout
+from csl.files.read.table import read_table, stream_table
 from tests.files.saving import notes, rows_of, save, save_book, table_of
 
 ROWS = [["id", "age", "town"], ["007", "54", "Besançon"], ["012", "61", "Köln"], ["130", "38", "Cork"]]

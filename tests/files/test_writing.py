@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csl.exceptions import InputError
-from csl.files import new_workbook
-from csl.files.writing import write_extended, write_rows
+from csl.files.write import workbook
+from csl.files.write.tables import write_extended, write_rows
 from tests.files.saving import notes, save, table_of
 
 FORMULAS = ["=SUM(A1)", "+cmd|x", "-2+3", "@name", " =1", "\t=1", "-1+cmd|' /C x'!A0", "=1\n2"]
@@ -74,7 +74,7 @@ def test_a_workbook_from_a_file_with_decimal_commas():
 
 
 def test_too_many_rows_for_a_sheet(monkeypatch):
-    monkeypatch.setattr(new_workbook, "MAX_SHEET_ROWS", 2)
+    monkeypatch.setattr(workbook, "MAX_SHEET_ROWS", 2)
     with pytest.raises(InputError, match="Write a CSV file"):
         write_rows("t.xlsx", [["a"], ["1"], ["2"]])
     assert os.listdir() == []

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 import csl
-from csl import _routing
+from csl._engine import compiled
 from csl.exceptions import InputError
 from tests.crosscheck.problems import problem_of, specs
 
@@ -74,7 +74,7 @@ def test_the_three_walks_reach_the_same_leaves(spec):
     one_by_one = [policy.next_step(dict(enumerate(row))).node for row in X]
     assert policy.apply(X).tolist() == one_by_one
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_routing, "follow", _routing.follow_in_numpy)
+        patch.setattr(compiled, "available", lambda: False)
         assert policy.apply(X).tolist() == one_by_one
 
 

@@ -4,60 +4,59 @@ import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
 
-# From the top down. Modules and packages that are not named here are estimators.
-COMMAND = ["cli", "__main__"]
-FILES_AND_PAGES = ["files", "report", "plots"]
-SOLVER = ["solver", "_verification", "_assembly"]
-REFERENCE = ["reference"]
-PLAIN_DATA = [
-    *["costs", "exceptions", "policy", "problem", "result", "views"],
-    *["_answers", "_arguments", "_atomic", "_capacity", "_columns", "_compiled", "_fixed_point"],
-    *["_limits", "_messages", "_routing", "_task"],
+# A part of the package imports only from those before it.
+PARTS = [
+    *["version", "exceptions", "_input", "costs", "_engine", "policy", "result", "problem", "reference"],
+    *["solver", "_estimator", "metrics", "datasets", "calibration", "selection_bias", "decision", "campaign"],
+    *["diagnosis", "storage", "files", "plots", "report", "__init__", "cli", "__main__"],
 ]
-LAYERS = [COMMAND, FILES_AND_PAGES, None, SOLVER, REFERENCE, PLAIN_DATA]
-
-
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def layer_of(part):
-    return next((depth for depth, layer in enumerate(LAYERS) if layer and part in layer), LAYERS.index(None))
-
-
-SOURCES = {
-    path.relative_to(ROOT / "csl").with_suffix("").parts: list(imports_of(path))
+PATHS = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for path in (ROOT / "csl").rglob("*.py")
 }
 
 
-def test_no_module_imports_from_a_layer_above_it():
-    upwards = [
-        (parts, name)
-        for parts, names in SOURCES.items()
-        for name in names
-        if parts != ("__init__",) and name.startswith("csl.") and not name.startswith("csl.__version__")
-        if layer_of(name.split(".")[1]) < layer_of(parts[0])
-    ]
-    assert upwards == []
+def imports_of(path):
+    """Those inside functions, and those that serve only type checks, too."""
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            for name in (f"{node.module}.{alias.name}" for alias in node.names):
+                yield name if name in PATHS else node.module
+
+
+IMPORTS = {module: set(imports_of(path)) for module, path in PATHS.items()}
+
+
+def rank_of(module):
+    return PARTS.index(f"{module}.__init__".split(".")[1])
+
+
+def test_no_part_imports_from_a_later_one():
+    pairs = [(module, name) for module in PATHS for name in IMPORTS[module] & PATHS.keys()]
+    assert [(module, name) for module, name in pairs if rank_of(name) > rank_of(module)] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert set(TopologicalSorter(IMPORTS).static_order()) >= PATHS.keys()
+
+
+def test_no_private_module_lies_loose():
+    assert {path.stem for path in (ROOT / "csl").glob("_*.py")} == {"__init__", "__main__"}
 
 
 def test_one_module_imports_the_core_and_the_reference_does_without_it():
-    importers = [parts for parts, names in SOURCES.items() if any(n.startswith("csl_core") for n in names)]
-    assert importers == [("_compiled",)]
-    assert not any(
-        "_compiled" in name for parts in SOURCES if parts[0] == "reference" for name in SOURCES[parts]
-    )
+    importers = [module for module in PATHS if any(name.startswith("csl_core") for name in IMPORTS[module])]
+    assert importers == ["csl._engine.compiled"]
+    assert not any(importers[0] in IMPORTS[module] for module in PATHS if module.startswith("csl.reference"))
 
 
 def test_the_core_never_imports_csl():

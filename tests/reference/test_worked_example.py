@@ -5,14 +5,14 @@ import math
 import pytest
 
 import csl
-from csl import _compiled
-from csl._limits import Limits
+from csl._engine import compiled
+from csl._engine.limits import Limits
 from csl.reference import _engine, aostar
 from csl.reference.bounds import cheapest_action_cost, optimistic_q
 from csl.reference.branch_and_bound import forced_loss, lookahead_bound
 from csl.reference.mdp import MDP, Question
-from csl.reference.offers import ranked_offers, stump_value, variance_gain
 from csl.reference.pruning import interval_contains_zero, is_indistinguishable
+from csl.reference.ranking import ranked_questions, stump_value, variance_gain
 
 FEVER, SCAN = Question(0), Question(1)
 PROBLEM = csl.Problem.from_labels(
@@ -43,7 +43,7 @@ def test_the_heuristic_looks_two_steps_ahead(mdp):
     assert [optimistic_q(mdp, mdp.start, question) for question in (FEVER, SCAN)] == [22 * UNIT, 25 * UNIT]
 
 
-@pytest.mark.parametrize("rounds", [_engine.rounds, _compiled.rounds])
+@pytest.mark.parametrize("rounds", [_engine.rounds, compiled.rounds])
 def test_aostar_expansion_by_expansion(rounds):
     steps = [
         (
@@ -102,9 +102,9 @@ def test_the_bounds_of_branch_and_bound(mdp):
     assert lookahead_bound(mdp, mdp.start) == (10 + 20) * UNIT
 
 
-def test_offers_are_ranked_by_the_variance_that_they_explain(mdp):
+def test_questions_are_ranked_by_the_variance_that_they_explain(mdp):
     """The losses differ by 20 (well - ill) per case, and spread is half that difference squared, per case."""
     gains = [variance_gain(mdp, mdp.start, question) / UNIT**2 for question in (FEVER, SCAN)]
     assert gains == pytest.approx([80**2 / 8 - 80**2 / 20, 100**2 / 10 + 20**2 / 10 - 80**2 / 20])
     assert [stump_value(mdp, mdp.start, question) / UNIT for question in (FEVER, SCAN)] == [70, 60]
-    assert ranked_offers(mdp, mdp.start) == [FEVER, SCAN]  # 48 per unit of cost, against 36.
+    assert ranked_questions(mdp, mdp.start) == [FEVER, SCAN]  # 48 per unit of cost, against 36.

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import csl
-from csl import _compiled, solver
-from csl._assembly import assemble
-from csl._limits import Limits
+from csl._engine import compiled
+from csl._engine.limits import Limits
 from csl.exceptions import InputError, SearchInterrupted
+from csl.solver import search as solver
+from csl.solver.assembly import assemble
 from tests import datasets
 
 METHODS = ["exhaustive", "aostar", "branch_and_bound"]
@@ -97,7 +98,7 @@ def test_a_small_cache_evicts_and_still_proves_the_optimum():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_of_the_core_keeps_to_the_limit_on_paths(method):
-    finding = _compiled.search(method, TOO_LARGE._task, Limits(max_path=3), threads=1)
+    finding = compiled.search(method, TOO_LARGE._task, Limits(max_path=3), threads=1)
     assert finding.stop_reason == "path_too_long"
     assert assemble(TOO_LARGE, finding.moves).depth <= 3
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 
 import csl
-from csl import _compiled, _verification
+from csl._engine import compiled
 from csl.reference import aostar, graph
+from csl.solver import verification as verifier
 from tests import datasets
 from tests.crosscheck.problems import problem_of, rules_of, specs
 
@@ -40,9 +41,9 @@ def test_a_missed_update_is_caught(monkeypatch):
 
 
 def test_a_dearer_policy_from_the_core_is_caught(monkeypatch):
-    search = _compiled.search
+    search = compiled.search
     monkeypatch.setattr(
-        _compiled,
+        compiled,
         "search",
         lambda method, task, *rest: search(method, dataclasses.replace(task, max_depth=1), *rest),
     )
@@ -55,5 +56,5 @@ def test_a_false_value_is_caught(monkeypatch, error):
         result = csl.solve(*arguments, **options)
         return dataclasses.replace(result, value=result.value + error)
 
-    monkeypatch.setattr(_verification, "solve", solve)
+    monkeypatch.setattr(verifier, "solve", solve)
     assert "claims" in csl.verify(SMALL).differences[0]

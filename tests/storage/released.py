@@ -48,6 +48,7 @@ def models():
     )
     problem = csl.Problem.from_labels(X[["pain", "smoker"]], y, 2, ERRORS)
     result = csl.solve(problem)
+    greedy = csl.GreedyDiagnosticClassifier(prices, ERRORS).fit(X, y)
     return {
         "AveragedClassifier": csl.AveragedClassifier().fit(X, y),
         "BinnedClassifier": csl.BinnedClassifier().fit(X, y),
@@ -57,7 +58,7 @@ def models():
         "DiagnosticClassifier": csl.DiagnosticClassifier(prices, ERRORS, cv=2).fit(X, y),
         "DiagnosticClassifier-paper": csl.DiagnosticClassifier(prices, ERRORS, preset="paper").fit(X, y),
         "DirectDecisionClassifier": csl.DirectDecisionClassifier(error_costs=ERRORS).fit(X, y),
-        "GreedyDiagnosticClassifier": csl.GreedyDiagnosticClassifier(prices, ERRORS).fit(X, y),
+        "GreedyDiagnosticClassifier": greedy,
         "HeckmanRegressor": csl.HeckmanRegressor(outcome_features=["level"]).fit(X, gifts),
         "MetaCostClassifier": csl.MetaCostClassifier(error_costs=ERRORS, n_estimators=3).fit(X, y),
         "MixedNaiveBayes": csl.MixedNaiveBayes().fit(X, y),
@@ -68,9 +69,7 @@ def models():
         "Result": result,
         "Step": result.policy.next_step({}),
         "Verification": csl.verify(problem),
-        "SweepPoint": csl.diagnosis.sweep_error_costs(csl.GreedyDiagnosticClassifier(prices, ERRORS), X, y)[
-            0
-        ],
+        "SweepPoint": csl.diagnosis.sweep_error_costs(greedy, X, y)[0],
         "CampaignEvaluation": csl.CampaignModel(7).out_of_fold(X, amounts, cv=2),
         "Progress": csl.diagnosis.Progress("search"),
         "Cases": csl.datasets.make_naive_bayes(5, 2),

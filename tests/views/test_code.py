@@ -11,7 +11,7 @@ import pytest
 
 import csl
 from csl.exceptions import InputError
-from csl.views import python, sql
+from csl.policy.views import python, sql
 from tests.views import policies
 from tests.views.policies import leaf, policy_of, question
 

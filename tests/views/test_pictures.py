@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from csl.views import FORMATS
-from csl.views.layout import centres
-from csl.views.typesetting import text_width, wrap
+from csl.policy.views import FORMATS
+from csl.policy.views.layout import centres
+from csl.policy.views.typesetting import text_width, wrap
 from tests import browser
 from tests.views import policies
 from tests.views.policies import leaf, policy_of, question

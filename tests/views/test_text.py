@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from csl import PriceList
-from csl.views import FORMATS, text
-from csl.views.wording import money, percent, printable
+from csl.policy.views import FORMATS, text
+from csl.policy.views.wording import money, percent, printable
 from tests.views import policies
 from tests.views.policies import leaf, policy_of, question
 
@@ -103,7 +103,7 @@ def test_wording(write, value, expected):
 
 
 def test_the_views_need_only_numpy():
-    imports = "; ".join(f"import csl.views.{name}" for name in FORMATS)
+    imports = "; ".join(f"import csl.policy.views.{name}" for name in FORMATS)
     heavy = "{'scipy', 'sklearn', 'pandas', 'matplotlib', 'jinja2'}"
     subprocess.run(
         [sys.executable, "-I", "-c", f"import sys; {imports}; assert not {heavy} & set(sys.modules)"],

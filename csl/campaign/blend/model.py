@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._encoding import Encoding, Values, in_blocks, take
-from csl._folds import deal_folds
+from csl._estimator.folds import deal_folds
+from csl._input.encoding import Encoding, Values, in_blocks, take
 from csl.campaign.blend.additive import Curve, fit_curves
 from csl.campaign.blend.features import learn_features, make_features
 from csl.campaign.blend.losses import Floats, Gamma, Logistic, Loss

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._columns import blocks
+from csl._input.columns import blocks
 from csl.campaign.blend.losses import Floats, Loss
 
 _MOST_STEPS = 30

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from csl._columns import blocks
+from csl._input.columns import blocks
 from csl.campaign.blend.losses import Floats, Loss
 
 DEPTH = 4

@@ -1,0 +1,1 @@
+"""Private: what the two engines take and give."""

@@ -1,0 +1,36 @@
+"""A policy as arrays, and the walk of many rows through it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Routes(NamedTuple):
+    """A policy as arrays. A node cuts the number line into intervals, and each leads to a child.
+
+    Node ``i`` owns the entries ``first[i]`` to ``first[i + 1]`` of ``upper`` and ``child``, none for a leaf.
+    """
+
+    column: NDArray[np.int32]  # The column of the matrix that each node reads.
+    blank: NDArray[np.int32]  # Each node's child for NaN.
+    first: NDArray[np.int32]
+    upper: NDArray[np.float64]  # Each interval's inclusive end, ascending, and infinite for a node's last.
+    child: NDArray[np.int32]
+
+
+def follow_in_numpy(routes: Routes, matrix: NDArray[Any]) -> NDArray[np.int32]:
+    """Drop all rows through the tree together, dividing them at each question."""
+    leaves = np.empty(len(matrix), dtype=np.int32)
+    pending = [(0, np.arange(len(matrix)))]
+    while pending:
+        node, rows = pending.pop()
+        own = slice(routes.first[node], routes.first[node + 1])
+        if own.start == own.stop:
+            leaves[rows] = node
+            continue
+        values = matrix[rows, routes.column[node]].astype(np.float64)
+        children = np.append(routes.child[own], routes.blank[node])  # NaN sorts after infinity.
+        reached = children[np.searchsorted(routes.upper[own], values)]
+        pending += [(child, rows[reached == child]) for child in np.unique(reached)]
+    return leaves

@@ -1,0 +1,1 @@
+"""Private: scikit-learn's conventions, for the estimators that follow them."""

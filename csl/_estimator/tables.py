@@ -1,0 +1,124 @@
+"""X as the estimators of probabilities, decisions and amounts receive it."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import Tags, _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from csl._input.columns import Columns, two_dimensional
+from csl._input.encoding import Encoding, Values
+from csl._input.messages import did_you_mean, quoted
+from csl.exceptions import InputError
+
+
+class RawTableMixin:
+    """Marks an estimator that takes text and blanks as they are."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def as_table(X: Any) -> Any:
+    """A frame, a sparse matrix or an array, with at least one row and one column; or a list of documents."""
+    if _is_documents(X):
+        return np.asarray(X, dtype=object)
+    if sparse.issparse(X):
+        X = X.tocsr()
+    elif not hasattr(X, "columns"):
+        X = two_dimensional(X)
+    for size, unit in zip(X.shape, ("sample", "feature"), strict=True):
+        if not size:
+            raise InputError(f"X has 0 {unit}(s) (shape={X.shape}) while a minimum of 1 is required.")
+    return X
+
+
+def _is_documents(X: Any) -> bool:
+    """Whether X is one text per row, as a pipeline that starts with a vectoriser takes it."""
+    flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+    return flat and isinstance(next(iter(X), None), str)
+
+
+def _width(table: Any) -> int:
+    return table.shape[1] if len(table.shape) == 2 else 1
+
+
+def training_table(estimator: Any, X: Any) -> Any:
+    """X as a table, whose columns the estimator remembers."""
+    X = as_table(X)
+    remember_columns(estimator, Columns(X).names if hasattr(X, "columns") else None, _width(X))
+    return X
+
+
+def remember_columns(estimator: Any, names: Sequence[Hashable] | None, count: int) -> None:
+    """Set the attributes by which scikit-learn knows an estimator's columns."""
+    estimator._column_names = names
+    estimator.n_features_in_ = count
+    vars(estimator).pop("feature_names_in_", None)
+    if names is not None and all(isinstance(name, str) for name in names):
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+
+
+def prediction_table(estimator: Any, X: Any) -> Any:
+    """The training columns of X, in their order: by name from one frame to another, else by position."""
+    check_is_fitted(estimator)
+    X, names = as_table(X), estimator._column_names
+    if names is not None and hasattr(X, "columns"):
+        table = Columns(X)
+        for name in names:
+            if name not in table:
+                raise InputError(
+                    f"X has no column {quoted(name)}.{did_you_mean(name, set(table.names) - set(names))}"
+                )
+        return X if table.names == tuple(names) else X[list(names)]
+    if _width(X) != estimator.n_features_in_:
+        raise InputError(
+            f"X has {_width(X)} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+    return X
+
+
+def take_rows(X: Any, rows: NDArray[Any]) -> Any:
+    """Some rows of a table, by index or by mask."""
+    if rows.dtype == bool:
+        return X if rows.all() else _safe_indexing(X, np.flatnonzero(rows))
+    return _safe_indexing(X, rows)
+
+
+def column_positions(X: Any, wanted: Any, what: str) -> list[int]:
+    """Where the wanted columns are. They are given by name or by position, and None means all."""
+    names = Columns(X).names
+    if wanted is None:
+        return list(range(len(names)))
+    positions = {position: position for position in range(len(names))} | {
+        name: at for at, name in enumerate(names)
+    }
+    wanted = [wanted] if isinstance(wanted, str) else list(wanted)
+    for name in wanted:
+        if name not in positions:
+            raise InputError(f"{what} names {quoted(name)}, not a column of X.{did_you_mean(name, names)}")
+    return [positions[name] for name in wanted]
+
+
+def learn_encoding(
+    X: Any, positions: Sequence[int] | None = None, categorical: Sequence[int] = ()
+) -> tuple[Encoding, Values]:
+    """How to read the columns at these positions, and their values."""
+    table = Columns(X)
+    positions = range(len(table.names)) if positions is None else positions
+    declared = [str(dtype).lower().startswith(("categor", "enum")) for dtype in getattr(X, "dtypes", ())]
+    as_categories = {*categorical, *np.flatnonzero(declared).tolist()}
+    return Encoding.learn((table.names[at], table[table.names[at]], at in as_categories) for at in positions)
+
+
+def read_values(encoding: Encoding, X: Any, positions: Sequence[int] | None = None) -> Values:
+    """The values of a table from ``prediction_table``."""
+    table = Columns(X)
+    names = table.names if positions is None else [table.names[at] for at in positions]
+    return [column.read(table[name]) for column, name in zip(encoding.columns, names, strict=True)]

@@ -1,0 +1,1 @@
+"""Private: what users pass, read and checked once."""

@@ -1,0 +1,99 @@
+"""Labels, amounts and other values that come one per row."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._input.columns import as_column, factorize
+from csl._input.encoding import read_numbers
+from csl._input.messages import quoted
+from csl.exceptions import CslWarning, InputError
+
+
+def one_per_row(y: Any, n_rows: int | None, what: str = "y") -> NDArray[Any]:
+    """A column of the given length."""
+    if y is None:
+        raise InputError(f"This requires {what} to be passed, but the target {what} is None.")
+    column = as_column(y)
+    if column.ndim == 2 and column.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning  # Late, as a search needs no scikit-learn.
+
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=3
+        )
+        column = column[:, 0]
+    if column.ndim != 1:
+        raise InputError(f"{what} must be one value per row, and has the shape {column.shape}.")
+    if n_rows is not None and len(column) != n_rows:
+        raise InputError(f"{what} has {len(column)} values, and there are {n_rows} rows.")
+    return column
+
+
+def read_labels(y: Any, weights: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes, and each row's index among them."""
+    y = one_per_row(y, len(weights))
+    codes, classes = factorize_labels(y)
+    if y.dtype.kind == "f" and (odd := np.isinf(y) | (y != y.round())).any():
+        raise InputError(
+            f"Unknown label type: continuous. y is {y[odd][0]:g} in row {np.argmax(odd)}, and a label must "
+            "be text or a whole number."
+        )
+    if len(present := np.unique(codes[weights > 0])) == 1:
+        only = quoted(classes[present[0]])
+        warnings.warn(
+            f"y has only one class, {only}, so there is nothing to learn.", CslWarning, stacklevel=3
+        )
+    return label_array(classes), codes
+
+
+def label_array(labels: Sequence[Hashable]) -> NDArray[Any]:
+    """Labels as an array in which numbers stay numbers and text stays text."""
+    kinds = {type(label) for label in labels}
+    if kinds <= {int, float} or kinds == {bool} or kinds == {str}:
+        return np.array(labels)
+    return np.fromiter(labels, dtype=object, count=len(labels))
+
+
+def read_outcomes(y: Any, n_rows: int | None, what: str = "y") -> NDArray[np.float64]:
+    """Numbers, with NaN for a blank."""
+    return read_numbers(one_per_row(y, n_rows, what), what)
+
+
+def read_amounts(y: Any, n_rows: int | None = None, what: str = "y") -> NDArray[np.float64]:
+    """What each row gave, with 0 for a blank."""
+    amounts = np.nan_to_num(read_outcomes(y, n_rows, what))
+    if (amounts < 0).any():
+        row = np.argmax(amounts < 0)
+        raise InputError(
+            f"The amount in row {row} is {amounts[row]:g}. It cannot be negative: use 0 or a blank for no "
+            "response."
+        )
+    return amounts
+
+
+def read_flags(flags: Any, n_rows: int | None, what: str) -> NDArray[np.bool_]:
+    """Booleans, which may be written as 0 and 1."""
+    column = one_per_row(flags, n_rows, what)
+    wrong = (column != 0) & (column != 1)
+    if wrong.any():
+        raise InputError(
+            f"{what}[{np.argmax(wrong)}] is {quoted(column[np.argmax(wrong)])}. It must be True or False."
+        )
+    return column.astype(bool)
+
+
+def factorize_labels(y: Any) -> tuple[NDArray[np.intp], list[Any]]:
+    column = as_column(y)
+    if column.ndim == 2 and column.shape[1] == 1:
+        column = column[:, 0]
+    if column.ndim != 1:
+        raise InputError(f"y must be one label per row, and has the shape {column.shape}.")
+    codes, labels = factorize(column)
+    if labels and labels[-1] is None:
+        raise InputError(
+            f"y is blank (NaN) in row {np.argmax(codes == len(labels) - 1)}. Every case needs a label."
+        )
+    return codes, labels

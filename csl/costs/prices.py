@@ -1,0 +1,171 @@
+"""What tests cost."""
+
+import warnings
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from csl._input.arguments import non_negative_number
+from csl._input.columns import is_blank, plain
+from csl._input.messages import did_you_mean, listing, quoted
+from csl.exceptions import CslWarning, InputError
+
+
+class PriceList:
+    """The price of each test.
+
+    A test costs nothing if it was already taken, its discounted price if another test of its panel was
+    taken, and its full price otherwise.
+
+    Parameters
+    ----------
+    costs : mapping or sequence
+        The full price of each test, by name or by position.
+    panels : mapping, optional
+        ``{test: panel}`` for tests that share a cost, such as one blood draw.
+    discounted : mapping, optional
+        ``{test: price}`` once the test's panel is open. The default is the full price.
+    columns : mapping, optional
+        ``{test: [column, ...]}`` for a test that answers columns other than the one of its name.
+
+    Examples
+    --------
+    >>> prices = PriceList({"glucose": 17.61, "insulin": 22.78},
+    ...                    panels={"glucose": "blood", "insulin": "blood"}, discounted={"insulin": 20.68})
+    >>> prices.price("insulin"), prices.price("insulin", taken=["glucose"])
+    (22.78, 20.68)
+    """
+
+    def __init__(
+        self,
+        costs: Mapping[Any, float] | Sequence[float],
+        panels: Mapping[Any, Hashable] | None = None,
+        discounted: Mapping[Any, float] | None = None,
+        columns: Mapping[Any, Sequence[Hashable]] | None = None,
+    ) -> None:
+        self.costs: dict[Any, float] = {
+            test: non_negative_number(price, f"The price of {quoted(test)}")
+            for test, price in _by_key(costs, "costs").items()
+        }
+        self.panels: dict[Any, Hashable] = {
+            test: plain(panel) for test, panel in self._by_test(panels, "panels").items()
+        }
+        self.discounted: dict[Any, float] = {
+            test: self._discount(test, price)
+            for test, price in self._by_test(discounted, "discounted").items()
+        }
+        self.columns: dict[Any, tuple[Hashable, ...]] = {
+            test: (names,) if isinstance(names, str) else tuple(map(plain, names))
+            for test, names in self._by_test(columns, "columns").items()
+        }
+
+    def price(self, test: Hashable, taken: Collection[Hashable] = ()) -> float:
+        """What ``test`` costs after the tests in ``taken``."""
+        if test not in self.costs:
+            raise InputError(f"{quoted(test)} has no price.{did_you_mean(test, self.costs)}")
+        if test in taken:
+            return 0.0
+        if test in self.panels and any(self.panels.get(other) == self.panels[test] for other in taken):
+            return self.discounted.get(test, self.costs[test])
+        return self.costs[test]
+
+    def _by_test(self, entries: Any, what: str) -> dict[Any, Any]:
+        given = {} if entries is None else _by_key(entries, what)
+        for test in given:
+            if test not in self.costs:
+                hint = did_you_mean(test, self.costs)
+                raise InputError(f"{what} names {quoted(test)}, which has no price.{hint}")
+        return {
+            test: entry for test, entry in given.items() if hasattr(entry, "__len__") or not is_blank(entry)
+        }
+
+    def _discount(self, test: Hashable, price: Any) -> float:
+        what = f"The discounted price of {quoted(test)}"
+        price = non_negative_number(price, what)
+        if price > self.costs[test]:
+            raise InputError(f"{what}, {price:g}, is above its full price, {self.costs[test]:g}.")
+        if price < self.costs[test] and test not in self.panels:
+            raise InputError(f"{what} can never apply, because the test is in no panel.")
+        return price
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PriceList) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in list(vars(self).items())[1:] if value)
+        return f"PriceList({self.costs!r}{options})"
+
+
+def _by_key(entries: Any, what: str) -> dict[Any, Any]:
+    if hasattr(entries, "items"):
+        return {plain(key): entry for key, entry in entries.items()}
+    if isinstance(entries, str) or not hasattr(entries, "__len__"):
+        raise InputError(f"{what} must be a mapping or a sequence, and is {quoted(entries)}.")
+    return dict(enumerate(entries))
+
+
+def price_columns(
+    test_costs: Any, columns: Sequence[Hashable], test_of: Any = None
+) -> tuple[PriceList, dict[Hashable, Hashable]]:
+    """Read ``test_costs`` in any of its forms. Return the price list, and the test of each priced column.
+
+    A column with no price is left out, with a warning. A price that names no column is an error.
+    """
+    tests = _tests_of_columns(test_costs, columns, test_of)
+    prices = _as_price_list(test_costs, tests)
+    answered = set(tests.values())
+    for test in prices.costs:
+        if test not in answered:
+            hint = did_you_mean(test, answered)
+            if isinstance(test, str) and not any(isinstance(name, str) for name in answered):
+                hint = " X has no column names: pass a data frame, or give the prices by position."
+            raise InputError(f"test_costs has a price for {quoted(test)}, which is not a column of X.{hint}")
+    if unpriced := [column for column, test in tests.items() if test not in prices.costs]:
+        warnings.warn(f"Left out for having no price: {listing(unpriced)}.", CslWarning, stacklevel=3)
+    return prices, {column: test for column, test in tests.items() if test in prices.costs}
+
+
+def _tests_of_columns(test_costs: Any, columns: Sequence[Hashable], test_of: Any) -> dict[Hashable, Hashable]:
+    claims = [] if test_of is None else list(_by_key(test_of, "test_of").items())
+    if test_of is not None and not hasattr(test_of, "items"):
+        if len(claims) != len(columns):
+            raise InputError(f"test_of has {len(claims)} entries, and X has {len(columns)} columns.")
+        claims = list(zip(columns, test_of, strict=True))
+    if isinstance(test_costs, PriceList):
+        claims += [(column, test) for test, names in test_costs.columns.items() for column in names]
+
+    claimed: dict[Hashable, Hashable] = {}
+    known = set(columns)
+    for column, test in claims:
+        if column not in known:
+            hint = did_you_mean(column, columns)
+            raise InputError(f"The test {quoted(test)} answers {quoted(column)}, not a column of X.{hint}")
+        if claimed.setdefault(column, plain(test)) != test:
+            raise InputError(
+                f"The column {quoted(column)} has two tests: {listing([claimed[column], test])}."
+            )
+    return {column: claimed.get(column, column) for column in columns}
+
+
+def _as_price_list(test_costs: Any, tests: Mapping[Hashable, Hashable]) -> PriceList:
+    if isinstance(test_costs, PriceList):
+        return test_costs
+    if hasattr(test_costs, "items"):
+        return PriceList(test_costs)
+    if isinstance(test_costs, str) or np.ndim(test_costs) == 0:
+        price = 0.0 if test_costs is None else non_negative_number(plain(test_costs), "test_costs")
+        return PriceList(dict.fromkeys(tests.values(), price))
+
+    by_position = list(PriceList(test_costs).costs.values())
+    if set(tests.values()) == set(range(len(by_position))) and all(
+        type(name) is int for name in tests.values()
+    ):
+        return PriceList(by_position)  # The tests are numbered, so the sequence is by test.
+    if len(by_position) != len(tests):
+        raise InputError(f"test_costs has {len(by_position)} prices, and X has {len(tests)} columns.")
+    costs: dict[Hashable, float] = {}
+    for test, price in zip(tests.values(), by_position, strict=True):
+        if costs.setdefault(test, price) != price:
+            raise InputError(f"test_costs gives {quoted(test)} two prices: {costs[test]:g} and {price:g}.")
+    return PriceList(costs)

@@ -1,0 +1,149 @@
+"""Direct cost-sensitive decisions: estimate probabilities, then take the least expected cost."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._estimator.delegation import class_probabilities, fit_classifier, require_probabilities
+from csl._estimator.folds import draw_seed
+from csl._estimator.tables import prediction_table, training_table
+from csl._input.arguments import finite_array
+from csl._input.targets import label_array
+from csl._input.weights import row_weights
+from csl.costs.errors import CostAxes
+from csl.decision._base import CostSensitiveClassifier
+from csl.exceptions import InputError
+
+
+def decide(probabilities: Any, costs: Any) -> NDArray[Any]:
+    """The decision of least expected cost for each row. A tie goes to the first.
+
+    Parameters
+    ----------
+    probabilities : array of shape (n_rows, n_classes)
+        Each row adds up to 1.
+    costs : array or mapping
+        ``[true, decision]`` or ``[row, true, decision]``, with any number of decisions. Negative entries are
+        benefits. With a mapping ``{(true, decision): cost}``, the probabilities follow its sorted classes.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+        The index of each decision, or its name if ``costs`` is a mapping.
+
+    Examples
+    --------
+    >>> decide([[0.95, 0.05], [0.7, 0.3]], [[0, 1], [5, 0]]).tolist()
+    [0, 1]
+    """
+    probabilities = _read_probabilities(probabilities)
+    n_rows, n_classes = probabilities.shape
+    axes = CostAxes.of(costs, None) if hasattr(costs, "items") else None
+    table = finite_array(costs, "costs") if axes is None else axes.table(costs, n_rows, "costs")
+    if table.shape[:-1] not in ((n_classes,), (n_rows, n_classes)) or not table.shape[-1]:
+        raise InputError(
+            f"costs has the shape {table.shape}. For these probabilities it must be ({n_classes}, "
+            f"decisions) for [true, decision], or ({n_rows}, {n_classes}, decisions) for [row, true, "
+            "decision]."
+        )
+    chosen = _expected_costs(probabilities, table).argmin(axis=1)
+    return chosen if axes is None else label_array(axes.decisions)[chosen]
+
+
+def _read_probabilities(probabilities: Any) -> NDArray[np.float64]:
+    array = finite_array(probabilities, "probabilities")
+    if array.ndim != 2:
+        raise InputError(f"probabilities has the shape {array.shape}. It must have a column for each class.")
+    wrong = (np.abs(array.sum(axis=1) - 1) > 0.01) | (array < -1e-9).any(axis=1)
+    if wrong.any():
+        row = np.argmax(wrong)
+        raise InputError(
+            f"probabilities[{row}] is {array[row].tolist()}. They must be at least 0 and add up to 1."
+        )
+    return array
+
+
+def _expected_costs(probabilities: NDArray[np.float64], table: NDArray[np.float64]) -> NDArray[np.float64]:
+    # One class at a time, not a matrix product, so that a tie falls the same way on any machine.
+    expected = np.zeros((len(probabilities), table.shape[-1]))
+    for true in range(probabilities.shape[1]):
+        expected += probabilities[:, true, None] * table[..., true, :]
+    return expected
+
+
+class DirectDecisionClassifier(CostSensitiveClassifier):
+    """Decides each case by its least expected cost, from any estimator's probabilities.
+
+    Parameters
+    ----------
+    estimator : classifier, optional
+        Anything with ``predict_proba``; the default is a :class:`~csl.SmoothedTreeClassifier`. To use a
+        fitted one as it is, wrap it in scikit-learn's ``FrozenEstimator``.
+    error_costs : mapping, array or function, optional
+        ``{(true, decision): cost}``, which may name decisions that are not classes, or a matrix
+        ``[true, decision]``. A function of X returns such a mapping, whose costs may be arrays with one entry
+        per row, or an array ``[row, true, decision]``. Negative costs are benefits. By default an error
+        costs 1. The argument ``costs`` of the methods takes its place.
+    classes, decisions : sequence, optional
+        What the axes of an array stand for. By default both are the sorted labels.
+    random_state : int, default=0
+        Seeds an estimator that has no seed of its own.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted estimator.
+    classes_ : ndarray
+        The columns of ``predict_proba``.
+    decisions_ : ndarray
+        The columns of ``expected_costs``.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> costs = {("ill", "well"): 20, ("well", "ill"): 20, ("ill", "refer"): 5, ("well", "refer"): 5}
+    >>> model = DirectDecisionClassifier(LogisticRegression(), costs)
+    >>> model.fit([[0], [2], [6], [8]], ["well", "well", "ill", "ill"]).predict([[0], [4], [8]]).tolist()
+    ['well', 'refer', 'ill']
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        error_costs: Any = None,
+        *,
+        classes: Any = None,
+        decisions: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.error_costs = error_costs
+        self.classes = classes
+        self.decisions = decisions
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> Self:
+        """Fit the estimator. The costs are only checked: they play no part until a decision."""
+        X = training_table(self, X)
+        weights = row_weights(sample_weight, X.shape[0])
+        labels, _ = self._learn_costs(X, y, weights, costs)
+        learner = require_probabilities(self._learner(), "estimator")
+        self.estimator_ = fit_classifier(learner, X, labels, weights, draw_seed(self.random_state))
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each of ``classes_``."""
+        X = prediction_table(self, X)
+        return class_probabilities(self.estimator_, X, self.classes_)
+
+    def expected_costs(self, X: Any, costs: Any = None) -> NDArray[np.float64]:
+        """The expected cost of each of ``decisions_``, for each row."""
+        X = prediction_table(self, X)
+        probabilities = class_probabilities(self.estimator_, X, self._axes.classes)
+        return _expected_costs(_read_probabilities(probabilities), self._cost_table(X, costs))
+
+    def predict(self, X: Any, costs: Any = None) -> NDArray[Any]:
+        """The decision of least expected cost. ``costs`` is ``[row, true, decision]``."""
+        chosen = self.expected_costs(X, costs).argmin(axis=1)
+        return self.decisions_[chosen]

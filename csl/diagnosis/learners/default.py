@@ -1,0 +1,178 @@
+"""The default way to learn: a restricted search, with a penalty, of a table that a teacher has smoothed."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._engine import compiled
+from csl.diagnosis.learners.finishing import finish
+from csl.diagnosis.learners.learner import search
+from csl.diagnosis.learners.overfitting import default_penalty, unless_doubtful
+from csl.diagnosis.learners.search_table import SearchTable, in_raw_values
+from csl.diagnosis.progress import Listener, Progress
+from csl.diagnosis.questions.kinds import supervised_questions
+from csl.diagnosis.questions.screening import screened
+from csl.diagnosis.teacher.simulation import simulate
+from csl.diagnosis.teacher.teacher import Teacher
+from csl.diagnosis.training.cases import TrainingCases
+from csl.diagnosis.training.sample import Sample
+from csl.diagnosis.training.truth import Truth
+from csl.exceptions import CslWarning
+from csl.policy import Policy
+from csl.result import Result
+
+_ROOMY_DECISIONS = 50  # More decisions get fewer rows, so that the loss table grows no further.
+_FEWEST_CASES_TO_TEACH = 30
+_MOST_CLASSES_TO_TEACH = 100
+_CASES_THAT_SIMULATION_IS_WORTH = 5000
+_LABEL_SHARE_OF_A_REAL_ROW = 0.5
+_MOST_SIMULATION = 8  # Times the usual number of rows. More would only cost memory.
+
+
+@dataclass(frozen=True)
+class SearchSize:
+    """How large a table to search, and how hard."""
+
+    real_rows: int
+    simulated_rows: int
+    columns: int
+    cuts: int
+    discrepancies: int
+    work: int
+
+    @classmethod
+    def of(cls, effort: float, engine: str) -> "SearchSize":
+        """The reference engine is hundreds of times slower than the core, and gets a far smaller table."""
+        is_compiled = engine == "compiled" or (engine == "auto" and compiled.available())
+        unit = _ON_THE_CORE if is_compiled else _ON_THE_REFERENCE
+        more_rows = math.sqrt(effort)
+        return replace(
+            unit,
+            real_rows=math.ceil(unit.real_rows * more_rows),
+            simulated_rows=math.ceil(unit.simulated_rows * min(more_rows, _MOST_SIMULATION)),
+            discrepancies=max(unit.discrepancies + math.floor(math.log2(effort) / 2), 0),
+            work=math.ceil(unit.work * effort),
+        )
+
+    def sample(self, cases: TrainingCases, random: np.random.Generator) -> Sample:
+        rows = self.real_rows * _ROOMY_DECISIONS // max(len(cases.errors.decisions), _ROOMY_DECISIONS)
+        return screened(Sample.draw(cases, rows, random), cases.prices, self.columns)
+
+
+_ON_THE_CORE = SearchSize(
+    real_rows=30_000, simulated_rows=12_000, columns=200, cuts=28, discrepancies=5, work=6 * 10**8
+)
+_ON_THE_REFERENCE = SearchSize(
+    real_rows=1_000, simulated_rows=600, columns=24, cuts=8, discrepancies=1, work=2 * 10**7
+)
+
+
+@dataclass(frozen=True)
+class DefaultLearner:
+    """``teacher`` is "auto", None or a classifier. ``options`` are arguments of ``solve``."""
+
+    size: SearchSize
+    teacher: Any
+    split_penalty: float | None
+    min_support: float
+    options: dict[str, Any]
+    seed: int
+
+    def study(self, cases: TrainingCases, listener: Listener) -> "_DefaultStudent":
+        random = np.random.default_rng(self.seed)
+        real = self.size.sample(cases, random)
+        sample, probabilities, teacher, label_share = real, real.truth.certainties(), None, 1.0
+        if self.teacher is not None and _can_be_taught(real):
+            listener(Progress("teacher"))
+            teacher = Teacher.fit(real, None if isinstance(self.teacher, str) else self.teacher, random)
+        # Costs that differ by row can make a test worthwhile though it says nothing of the class.
+        if teacher is not None and (teacher.has_skill or real.truth.row_costs is not None):
+            sample, from_labels = _with_simulated_rows(real, self.size.simulated_rows, random)
+            probabilities = (1 - from_labels[:, None]) * teacher.probabilities(sample.values)
+            probabilities += from_labels[:, None] * sample.truth.certainties()
+            label_share = float(np.average(from_labels, weights=sample.truth.weights))
+        questions = supervised_questions(real, sample, probabilities, self.size.cuts)
+        return _DefaultStudent(
+            self, cases, SearchTable(sample, probabilities, questions, teacher, label_share)
+        )
+
+
+@dataclass(frozen=True)
+class _DefaultStudent:
+    learner: DefaultLearner
+    cases: TrainingCases
+    table: SearchTable
+
+    @property
+    def teacher(self) -> Teacher | None:
+        return self.table.teacher
+
+    def learn(self, factor: float, listener: Listener) -> tuple[Policy, Result]:
+        learner, cases, table = self.learner, self.cases.scaled(factor), self.table.scaled(factor)
+        penalty = default_penalty(table) if learner.split_penalty is None else learner.split_penalty
+        options = learner.options | {
+            "split_penalty": penalty,
+            "min_support": learner.min_support * table.sample.n_cases / cases.truth.weights.sum(),
+            "max_discrepancies": learner.size.discrepancies,
+            "max_work": learner.size.work,
+        }
+
+        def present(result: Result) -> Result:
+            policy = in_raw_values(result.policy.nodes, table.questions, cases)
+            if table.label_share < 1 and learner.split_penalty is None:
+                policy = unless_doubtful(policy, result.value, table, cases)
+            return _on_true_labels(
+                result, finish(policy, cases, table, learner.min_support), penalty, cases.truth
+            )
+
+        result = search(table.problem(cases.prices), options, listener, present)
+        if result.stop_reason == "max_work" and not result.policy.depth:
+            message = (
+                "The search used up its budget before it found a test worth taking. Try a higher effort."
+            )
+            warnings.warn(message, CslWarning, stacklevel=3)
+        return result.policy, result
+
+
+def largest_sample(cases: TrainingCases, random: np.random.Generator) -> Sample:
+    """The rows and columns that a default fit on the compiled core learns from. Baselines get the same."""
+    return _ON_THE_CORE.sample(cases, random)
+
+
+def _can_be_taught(real: Sample) -> bool:
+    n_rows, n_features = real.values.shape
+    return (
+        n_rows >= _FEWEST_CASES_TO_TEACH and n_features > 0 and real.truth.n_classes <= _MOST_CLASSES_TO_TEACH
+    )
+
+
+def _with_simulated_rows(
+    real: Sample, n_simulated: int, random: np.random.Generator
+) -> tuple[Sample, NDArray[Any]]:
+    """The real rows and their copies, and the share of each row's probabilities that its label gives."""
+    n_real = len(real.values)
+    copies = round(n_simulated / n_real)
+    if copies == 0:
+        return real, np.full(n_real, _LABEL_SHARE_OF_A_REAL_ROW)
+    simulated = simulate(real, copies, random)
+    real_share = real.n_cases / (real.n_cases + _CASES_THAT_SIMULATION_IS_WORTH)
+    truth = real.truth.take(np.tile(np.arange(n_real), 1 + copies))
+    is_real = np.arange(len(truth.labels)) < n_real
+    weights = truth.weights * np.where(is_real, real_share, (1 - real_share) / copies)
+    sample = Sample(real.features, np.vstack([real.values, simulated]), replace(truth, weights=weights))
+    return sample, is_real * _LABEL_SHARE_OF_A_REAL_ROW
+
+
+def _on_true_labels(result: Result, policy: Policy, penalty: float, truth: Truth) -> Result:
+    """The search's bounds are for another table. On the true labels, only a perfect diagnosis is a bound."""
+    value = policy.nodes[0].expected_cost
+    objective = value + penalty * sum(bool(node.children) for node in policy.nodes)
+    least = np.minimum.reduce([truth.loss_of(each) for each in range(len(truth.errors.decisions))])
+    bound = min(float(np.average(least, weights=truth.weights)), objective)
+    return replace(
+        result, policy=policy, value=value, objective=objective, lower_bound=bound, optimal=bound == objective
+    )

@@ -1,0 +1,140 @@
+"""From the policy that a search found to the one that users see, priced on the true labels of all rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl.diagnosis.evaluation import Ledger
+from csl.diagnosis.learners.search_table import SearchTable
+from csl.diagnosis.questions.kinds import as_blank_or_not
+from csl.diagnosis.questions.thresholds import round_threshold
+from csl.diagnosis.training.cases import TrainingCases, leaves_of
+from csl.policy import Node, Policy
+from csl.policy.editing import with_groups_merged, without_weak_branches
+
+_PSEUDO_CASES = 2.0  # Pulls a node's probabilities towards its parent's.
+
+
+def finish(
+    policy: Policy, cases: TrainingCases, table: SearchTable | None = None, min_support: float = 0
+) -> Policy:
+    """Drop branches that too few real cases take, and fill in each node's figures.
+
+    With a table, thresholds are rounded node by node and probabilities smoothed. Without one, as in the
+    paper, a column keeps its one threshold and the probabilities are raw frequencies.
+    """
+    policy, leaves = _supported(policy, cases, min_support)
+    truth = cases.truth
+    support = _sums(policy, leaves, truth.weights)
+    if table is None:
+        by_class = [
+            _sums(policy, leaves, truth.weights * (truth.labels == each)) for each in range(truth.n_classes)
+        ]
+        probabilities = np.column_stack(by_class) / np.sum(by_class, axis=0)[:, None]
+    else:
+        probabilities = _smoothed_probabilities(policy, table)
+        policy = cases.policy(_rounded(policy, leaves, cases))
+    figures = zip(
+        support.tolist(), _expected_costs(policy, leaves, cases).tolist(), probabilities.tolist(), strict=True
+    )
+    nodes = [
+        node._replace(support=weight, expected_cost=cost, probabilities=tuple(chances))
+        for node, (weight, cost, chances) in zip(policy.nodes, figures, strict=True)
+    ]
+    return cases.policy(with_groups_merged(nodes))
+
+
+def _up_the_tree(policy: Policy, at_leaves: NDArray[Any], combine: np.ufunc = np.add) -> NDArray[Any]:
+    """Give each question the combination of its children's figures."""
+    figures = at_leaves.copy()
+    for index in reversed(range(len(figures))):
+        if children := policy.nodes[index].children:
+            figures[index] = combine.reduce(figures[list(children)])
+    return figures
+
+
+def _sums(policy: Policy, leaves: NDArray[np.int32], amounts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each node, the sum over the rows that reach it."""
+    return _up_the_tree(policy, np.bincount(leaves, amounts, len(policy.nodes)))
+
+
+def _supported(policy: Policy, cases: TrainingCases, min_support: float) -> tuple[Policy, NDArray[np.int32]]:
+    """The policy without branches that have no real cases, or too few, and the leaf of each case in it."""
+    leaves = leaves_of(policy, cases.frame)
+    support = _sums(policy, leaves, cases.truth.weights)
+    is_weak = (support == 0) | (support < min_support * (1 - 1e-9))
+    if not is_weak[1:].any():
+        return policy, leaves
+    return _supported(cases.policy(without_weak_branches(policy.nodes, support, is_weak)), cases, min_support)
+
+
+def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> NDArray[np.float64]:
+    """For each node, the mean cost from there on."""
+    truth = cases.truth
+    shares = truth.weights / truth.weights.max()
+    reach = _sums(policy, leaves, shares)
+    losses = truth.loss_of(Ledger.of_policy(policy, leaves, truth).decisions())
+    totals = np.bincount(leaves, shares * losses, len(reach))
+    for index, node in reversed(list(enumerate(policy.nodes))):
+        if node.children:
+            price = policy.prices.price(policy.test_of[node.column], taken=policy._paid[index][0])
+            totals[index] = price * reach[index] + totals[list(node.children)].sum()
+    return totals / reach
+
+
+def _rounded(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[Node]:
+    """The nodes, with thresholds that are round and divide the real cases as before."""
+    nodes = list(policy.nodes)
+    for column in {node.column for node in nodes if node.threshold is not None}:
+        values = cases.frame[column].astype(np.float64)
+        least, greatest = (_extremes(policy, leaves, values, extreme) for extreme in (np.fmin, np.fmax))
+        for index, node in enumerate(nodes):
+            if node.column == column and node.threshold is not None:
+                below, above = float(greatest[node.children[0]]), float(least[node.children[1]])
+                if np.isnan(above):
+                    nodes[index] = as_blank_or_not(node, blank=1)
+                elif np.isnan(below):
+                    nodes[index] = as_blank_or_not(node, blank=0)
+                else:
+                    nodes[index] = node._replace(threshold=round_threshold(node.threshold, below, above))
+    return nodes
+
+
+def _extremes(
+    policy: Policy, leaves: NDArray[np.int32], values: NDArray[np.float64], extreme: np.ufunc
+) -> NDArray[np.float64]:
+    """For each node, the extreme of the values that reach it, or NaN if all are blank."""
+    at_leaves = np.full(len(policy.nodes), np.nan)
+    extreme.at(at_leaves, leaves, values)
+    return _up_the_tree(policy, at_leaves, extreme)
+
+
+def _smoothed_probabilities(policy: Policy, table: SearchTable) -> NDArray[np.float64]:
+    """The table's mean probabilities at each node, pulled towards the parent's by an m-estimate."""
+    sample = table.sample
+    leaves = leaves_of(policy, sample.frame())
+    totals = np.column_stack(
+        [_sums(policy, leaves, sample.truth.weights * each) for each in table.probabilities.T]
+    )
+    parent = {child: index for index, node in enumerate(policy.nodes) for child in node.children}
+    probabilities = np.full(totals.shape, 1 / totals.shape[1])
+    for index in range(len(totals)):
+        prior = probabilities[parent.get(index, 0)]
+        probabilities[index] = _m_estimate(
+            totals[index], prior, sample.truth.errors.matrix, _PSEUDO_CASES * table.label_share
+        )
+    return probabilities
+
+
+def _m_estimate(
+    totals: NDArray[np.float64], prior: NDArray[np.float64], errors: NDArray[np.float64], m: float
+) -> NDArray[np.float64]:
+    """Smoothing stops short of changing the cheapest decision, so that the probabilities explain it."""
+    if not totals.any():
+        return prior
+    for pull in m / 4.0 ** np.arange(16):
+        smoothed = (totals + pull * prior) / (totals.sum() + pull)
+        if np.argmin(smoothed @ errors) == np.argmin(totals @ errors):
+            return smoothed
+    return totals / totals.sum()

@@ -1,0 +1,45 @@
+"""What the ways to learn a policy have in common."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+from csl.diagnosis.progress import Listener, Progress
+from csl.diagnosis.teacher.teacher import Teacher
+from csl.diagnosis.training.cases import TrainingCases
+from csl.exceptions import SearchInterrupted
+from csl.policy import Policy
+from csl.problem import Problem
+from csl.result import Result
+from csl.solver import solve
+
+
+class Learner(Protocol):
+    """Learns in two steps. The first ignores the costs of errors, so a sweep over them takes it once."""
+
+    def study(self, cases: TrainingCases, listener: Listener) -> "Student": ...
+
+
+class Student(Protocol):
+    """A learner that has studied some cases."""
+
+    @property
+    def teacher(self) -> Teacher | None: ...
+
+    def learn(self, factor: float, listener: Listener) -> tuple[Policy, Result | None]:
+        """The policy with every error cost times ``factor``, and the result of any search behind it."""
+
+
+def search(
+    problem: Problem, options: Mapping[str, Any], listener: Listener, present: Callable[[Result], Result]
+) -> Result:
+    """Solve, and pass the result through ``present``, also when Ctrl-C ends the search."""
+    listener(Progress("search"))
+    try:
+        result = solve(
+            problem,
+            **options,
+            progress=lambda lower, upper: listener(Progress("search", lower=lower, upper=upper)),
+        )
+    except SearchInterrupted as interruption:
+        raise SearchInterrupted(present(interruption.result)) from None
+    return present(result)

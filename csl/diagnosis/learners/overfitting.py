@@ -1,0 +1,70 @@
+"""Two guards against fitting noise: what a question must save, and whether to test at all."""
+
+import math
+
+import numpy as np
+
+from csl._input.weights import effective_cases
+from csl.diagnosis.evaluation import Ledger
+from csl.diagnosis.learners.search_table import SearchTable
+from csl.diagnosis.questions.thresholds import entropy
+from csl.diagnosis.training.cases import TrainingCases, leaves_of
+from csl.diagnosis.training.truth import Truth
+from csl.policy import Node, Policy
+
+# What a question must save over all the cases together, counted in typical mistakes. Labels are noisier than
+# a teacher's probabilities, so it must save more where the table rests on them.
+_ON_THE_TEACHER = 0.15
+_ON_THE_LABELS = 2.0
+_CASES_BEFORE_NOISE_GROWS = 3000
+_MOST_PER_CASE = 0.03  # Lets a table of a few rows still be split.
+
+# On n labels that are noise, the best of many questions seems to save up to about 2 sqrt(n) errors.
+_REACH_OF_NOISE = 2.0
+
+# The search keeps what looks best, so its saving is too high. Below this, new cases tend to show a loss.
+_LEAST_STANDARD_ERRORS = 0.75
+
+
+def default_penalty(table: SearchTable) -> float:
+    """The split penalty, in money per case."""
+    n_cases = table.sample.n_cases
+    teacher_was_set_aside = table.teacher is not None and table.label_share == 1
+    if teacher_was_set_aside:
+        errors_per_case = _REACH_OF_NOISE / math.sqrt(n_cases)
+    else:
+        noise = table.label_share * math.sqrt(max(n_cases / _CASES_BEFORE_NOISE_GROWS, 1))
+        # Among many likely classes, chance makes some other decision look better in almost any branch.
+        class_bits = max(float(entropy(table.sample.truth.class_weights())) / n_cases, 1)
+        errors_per_case = min(
+            class_bits * (_ON_THE_TEACHER + _ON_THE_LABELS * noise) / n_cases, _MOST_PER_CASE
+        )
+    return errors_per_case * _typical_error(table.sample.truth)
+
+
+def _typical_error(truth: Truth) -> float:
+    """The root mean square of what is at stake for a row, among the decisions that are best for some row."""
+    losses = truth.losses(truth.certainties())
+    stakes = np.ptp(losses[:, np.unique(losses.argmin(axis=1))], axis=1)
+    largest = float(stakes.max())
+    return largest and largest * math.sqrt(np.average((stakes / largest) ** 2, weights=truth.weights))
+
+
+def unless_doubtful(policy: Policy, value: float, table: SearchTable, cases: TrainingCases) -> Policy:
+    """The policy, or no test if its saving is small beside the standard error on the real cases.
+
+    ``value`` is the policy's cost on the table that was searched.
+    """
+    searched, truth = table.sample.truth, cases.truth
+    at_once = np.average(searched.losses(table.probabilities), axis=0, weights=searched.weights)
+    decision = int(np.argmin(at_once))
+    if (saving := float(at_once[decision]) - value) <= 0:
+        return policy
+
+    ledger = Ledger.of_policy(policy, leaves_of(policy, cases.frame), truth)
+    by_row = (truth.loss_of(decision) - truth.loss_of(ledger.decisions()) - ledger.test_costs()) / saving
+    shares = truth.weights / truth.weights.sum()
+    relative_error = math.sqrt(shares @ (by_row - shares @ by_row) ** 2 / effective_cases(truth.weights))
+    if _LEAST_STANDARD_ERRORS * relative_error < 1:
+        return policy
+    return cases.policy([Node(0, 0, decision=cases.errors.decisions[decision])])

@@ -1,0 +1,71 @@
+"""What a search is given: coded answers, and class probabilities that are the same at any error costs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl.costs import PriceList
+from csl.diagnosis.questions.kinds import Question
+from csl.diagnosis.teacher.teacher import Teacher
+from csl.diagnosis.training.cases import Frame, TrainingCases
+from csl.diagnosis.training.sample import Sample
+from csl.policy import Node, Policy
+from csl.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class SearchTable:
+    """The table to search. One serves every factor of a sweep."""
+
+    sample: Sample
+    probabilities: NDArray[np.float64]  # [row, class]
+    questions: Sequence[Question]
+    teacher: Teacher | None = None
+    #: The share of the probabilities that comes from the true labels.
+    label_share: float = 1.0
+
+    def codes(self) -> list[NDArray[Any]]:
+        """The answers to each question."""
+        values = {
+            feature.column: column
+            for feature, column in zip(self.sample.features, self.sample.values.T, strict=True)
+        }
+        return [question.codes(values[question.feature.column]) for question in self.questions]
+
+    def problem(self, prices: PriceList) -> Problem:
+        tests = [question.feature.test for question in self.questions]
+        return Problem(
+            Frame(dict(enumerate(self.codes())), len(self.probabilities)),
+            self.sample.truth.losses(self.probabilities),
+            prices_of(tests, prices),
+            test_of=tests,
+            ordered=[question.ordered for question in self.questions],
+            sample_weight=self.sample.truth.weights,
+        )
+
+    def scaled(self, factor: float) -> "SearchTable":
+        return replace(self, sample=replace(self.sample, truth=self.sample.truth.scaled(factor)))
+
+
+def prices_of(tests: Sequence[Any], prices: PriceList) -> PriceList:
+    """The part of a price list that covers these tests."""
+    return PriceList(
+        {test: prices.costs[test] for test in tests},
+        panels={test: prices.panels.get(test) for test in tests},
+        discounted={test: prices.discounted[test] for test in tests if test in prices.discounted},
+    )
+
+
+def in_raw_values(nodes: Sequence[Node], questions: Sequence[Question], cases: TrainingCases) -> Policy:
+    """The policy of a search, whose nodes know questions and decisions by position, in the user's terms."""
+
+    def translate(node: Node) -> Node:
+        if not node.children:
+            return node._replace(decision=cases.errors.decisions[node.decision])
+        question = questions[node.column]
+        return question.translate(node)._replace(column=question.feature.column)
+
+    return cases.policy([translate(node) for node in nodes])

@@ -1,0 +1,1 @@
+"""The questions that a search may ask of each column."""

@@ -1,0 +1,1 @@
+"""Calibrated class probabilities, and simulated rows for them to label."""

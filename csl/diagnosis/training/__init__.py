@@ -1,0 +1,1 @@
+"""The cases that a fit learns from."""

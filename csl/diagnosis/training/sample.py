@@ -1,0 +1,139 @@
+"""Cases as a matrix of numbers, and few enough of them to learn from quickly."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._input.columns import factorize
+from csl._input.weights import effective_cases, repeats
+from csl.diagnosis.training.cases import Frame, TrainingCases
+from csl.diagnosis.training.truth import Truth
+
+#: A categorical column's rarer values are pooled, and take the fallback of each question.
+MOST_CATEGORIES = 200
+_PSEUDO_CASES = 5  # Pulls the shares of a rare category towards those of all rows.
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How one usable column is held as numbers."""
+
+    column: Hashable
+    test: Hashable
+    #: The values that the codes stand for, with None for the blank. The code after the last is any other
+    #: value. A numeric column has no categories, and NaN for a blank.
+    categories: tuple[Any, ...] | None = None
+
+    @classmethod
+    def of(cls, cases: TrainingCases, column: Hashable, most: int | None = MOST_CATEGORIES) -> Self:
+        if column not in cases.categorical:
+            return cls(column, cases.test_of[column])
+        codes, values = factorize(cases.frame[column])
+        commonest = np.argsort(-np.bincount(codes), kind="stable")[:most]
+        return cls(column, cases.test_of[column], tuple(values[code] for code in np.sort(commonest)))
+
+    @property
+    def n_codes(self) -> int:
+        return 0 if self.categories is None else len(self.categories) + 1
+
+    def encode(self, cells: NDArray[Any]) -> NDArray[np.float64]:
+        if self.categories is None:
+            return cells.astype(np.float64)
+        codes, values = factorize(cells)
+        index = {category: code for code, category in enumerate(self.categories)}
+        return np.array([index.get(value, len(index)) for value in values], dtype=np.float64)[codes]
+
+    def decode(self, values: NDArray[np.float64]) -> NDArray[Any]:
+        if self.categories is None:
+            return values
+        return np.array([*self.categories, object()], dtype=object)[values.astype(np.intp)]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows to learn from. Their weights add up to the number of cases that they are worth."""
+
+    features: tuple[Feature, ...]
+    values: NDArray[np.float64]  # [row, feature]
+    truth: Truth
+
+    @classmethod
+    def draw(cls, cases: TrainingCases, most: int, random: np.random.Generator) -> Self:
+        """About ``most`` rows, or all if there are fewer, sorted so that the order of X does not matter."""
+        rows, weights = _choose_rows(cases.truth, most, random)
+        chosen = cases.take(rows)
+        features = tuple(Feature.of(chosen, column) for column in cases.test_of)
+        weights = weights * (effective_cases(weights) / weights.sum())
+        sample = cls(features, encode(features, chosen.frame), replace(chosen.truth, weights=weights))
+        return sample.take(np.lexsort([weights, *sample.values.T, chosen.truth.labels]))
+
+    @property
+    def n_cases(self) -> float:
+        return float(self.truth.weights.sum())
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return replace(self, values=self.values[rows], truth=self.truth.take(rows))
+
+    def select(self, positions: NDArray[np.intp]) -> Self:
+        """Only some of the features."""
+        features = tuple(self.features[position] for position in positions)
+        return replace(self, features=features, values=self.values[:, positions])
+
+    def frame(self) -> Frame:
+        """The rows in raw values, for a policy to route."""
+        cells = {
+            each.column: each.decode(values)
+            for each, values in zip(self.features, self.values.T, strict=True)
+        }
+        return Frame(cells, len(self.values))
+
+
+def encode(features: Sequence[Feature], frame: Frame) -> NDArray[np.float64]:
+    """The frame as a matrix, [row, feature]."""
+    values = np.empty((frame.n_rows, len(features)), order="F")
+    for position, feature in enumerate(features):
+        values[:, position] = feature.encode(frame[feature.column])
+    return values
+
+
+def _choose_rows(
+    truth: Truth, most: int, random: np.random.Generator
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Rows and their weights. Counted rows are repeated, and a rare class keeps all of its cases."""
+    counts = repeats(truth.weights)
+    if counts is None:
+        counts = np.ones(len(truth.labels), np.int64)
+        # The last digits depend on the unit of the weights, and would settle ties between thresholds.
+        digits, exponents = np.frexp(truth.weights / truth.weights.max())
+        weight_of_copy = np.ldexp(digits.round(6), exponents)
+    else:
+        weight_of_copy = np.ones(len(counts))
+    sizes = np.bincount(truth.labels, counts).astype(np.int64)
+    quota = _quota(sizes, most)
+    rows, weights = [], []
+    for label in np.flatnonzero(sizes):
+        members, size = np.flatnonzero(truth.labels == label), int(sizes[label])
+        copies = np.arange(size) if size <= quota else random.choice(size, quota, replace=False)
+        rows.append(members[np.searchsorted(np.cumsum(counts[members]), copies, side="right")])
+        weights.append(weight_of_copy[rows[-1]] * (size / len(copies)))
+    return np.concatenate(rows), np.concatenate(weights)
+
+
+def _quota(sizes: NDArray[np.int64], most: int) -> int:
+    """The most rows that any class may give, so that all classes together give ``most``."""
+    ascending = np.sort(sizes)
+    left_over = most - (np.cumsum(ascending) - ascending)
+    return max(int((left_over // np.arange(len(sizes), 0, -1)).max()), 1)
+
+
+def category_shares(
+    codes: NDArray[np.float64], n_codes: int, probabilities: NDArray[np.float64], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Each category's smoothed share of each class, [code, class]."""
+    totals = np.zeros((n_codes, probabilities.shape[1]))
+    np.add.at(totals, codes.astype(np.intp), probabilities * weights[:, None])
+    totals += _PSEUDO_CASES * totals.sum(axis=0) / totals.sum()
+    return totals / totals.sum(axis=1, keepdims=True)

@@ -1,0 +1,102 @@
+"""Decide whether "1.234" is about one or about a thousand. docs/reference/files.md lists the rules."""
+
+import re
+
+from csl._input.cells.numerals import Numeral
+from csl._input.messages import note, quoted
+from csl.exceptions import InputError
+from csl.files.options import DecimalMark
+from csl.files.read.table import Table
+
+SYMBOL: dict[DecimalMark, str] = {"point": ".", "comma": ","}
+# A cell whose mark cannot be a thousands separator: 2.5, 0.627 and 1234.567, but not 1.234.
+_TELLING = {
+    mark: re.compile(
+        rf"(?:^|\0)[-+]?(?:(?:0?|\d{{4,}})[{symbol}]\d+|\d+[{symbol}](?:\d\d?|\d{{4,}}))(?=\0|$)"
+    )
+    for mark, symbol in SYMBOL.items()
+}
+_ENOUGH_WHOLE_NUMBERS = 5
+
+
+def is_beyond_doubt(table: Table, column: int, mark: DecimalMark, packed: str) -> bool:
+    """Whether a column of bare digits, or an earlier part of it, shows that this is its decimal mark."""
+    if column not in table.marks and _TELLING[mark].search(packed):
+        table.marks[column] = mark
+    return table.marks.get(column) == mark
+
+
+def decimal_mark(table: Table, column: int, numerals: dict[str, Numeral], money: bool) -> DecimalMark:
+    """The mark by which to read those of a column's cells that could be read in two ways."""
+    shown: set[DecimalMark] = {table.marks[column]} if column in table.marks else set()
+    if any(numeral.comma is None for numeral in numerals.values()):
+        shown.add("point")
+    if any(numeral.point is None for numeral in numerals.values()):
+        shown.add("comma")
+    if len(shown) == 1:
+        return table.marks.setdefault(column, shown.pop())
+
+    riddle = next((cell for cell, numeral in numerals.items() if numeral.ambiguous), None)
+    if riddle is None:
+        if column in table.guessed and shown:
+            raise InputError(
+                f"{table.name}: column {quoted(table.names[column])} changes its decimal mark "
+                f"by {table.line(len(table) - 1)}. Pass --decimal point or --decimal comma."
+            )
+        return "point"  # No cell depends on it.
+    if table.options.decimal is not None:
+        return table.options.decimal
+    mark = (
+        None
+        if shown
+        else _mark_of_other_columns(table) or _likely_mark(table, column, numerals, riddle, money)
+    )
+    if mark is None:
+        raise InputError(
+            f"{table.describe(column, riddle)} could mean {numerals[riddle].point:.12g} or "
+            f"{numerals[riddle].comma:.12g}. Pass --decimal point for the first, or --decimal comma "
+            "for the second."
+        )
+    table.guessed.add(column)
+    return table.marks.setdefault(column, mark)
+
+
+def _mark_of_other_columns(table: Table) -> DecimalMark | None:
+    shown = [mark for mark, cell in _TELLING.items() if any(map(cell.search, table.packed))]
+    return shown[0] if len(shown) == 1 else None
+
+
+def _likely_mark(
+    table: Table, column: int, numerals: dict[str, Numeral], riddle: str, money: bool
+) -> DecimalMark | None:
+    """The mark that custom makes all but certain, of which the user is told; otherwise None."""
+    mark: DecimalMark
+    if table.separator == ",":  # Where the comma is the decimal mark, it does not also separate cells.
+        mark = "point"
+    elif _among_small_whole_numbers(numerals) or (money and _are_round_sums(table, numerals, riddle)):
+        mark = "comma" if "." in riddle else "point"
+    else:
+        return None
+    other: DecimalMark = "comma" if mark == "point" else "point"
+    note(
+        f"{table.describe(column, riddle)} is read as {numerals[riddle].value(mark):.12g}. "
+        f"If it means {numerals[riddle].value(other):.12g}, pass --decimal {other}."
+    )
+    return mark
+
+
+def _among_small_whole_numbers(numerals: dict[str, Numeral]) -> bool:
+    """As in 29, 512 and 2.143, where a mark appears only when the digits run past three."""
+    bare = [abs(numeral.value("point")) for numeral in numerals.values() if not numeral.ambiguous]
+    return len(bare) >= _ENOUGH_WHOLE_NUMBERS and max(bare) < 1000
+
+
+def _are_round_sums(table: Table, numerals: dict[str, Numeral], riddle: str) -> bool:
+    """Money is seldom written 2.500 for two and a half, least of all against the custom of the file."""
+    thousands_mark = "." if table.separator == ";" else ","
+    sums = [
+        numeral.value("point" if "," in cell else "comma")
+        for cell, numeral in numerals.items()
+        if numeral.ambiguous
+    ]
+    return (table.separator is None or thousands_mark in riddle) and all(each % 100 == 0 for each in sums)

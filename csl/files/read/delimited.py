@@ -1,0 +1,112 @@
+"""Split text into rows and cells, at whichever separator the file uses.
+
+Regular lines are split in bulk, and all others by the standard library's parser. Unlike the reader of pandas,
+it tells the line of each row and how many cells it had, which messages need.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from csl.exceptions import InputError
+from csl.files.limits import HEAD_ROWS, MAX_COLUMNS, MAX_LINE_CHARACTERS
+from csl.files.options import ReadOptions
+from csl.files.read.decoding import decode
+from csl.files.read.header import names_matched
+from csl.files.read.packed import columns_of_lines
+from csl.files.read.rows import Block, Grid, RegularBlock
+
+_SEPARATORS = "\t;,| "  # A tie goes to the first, which is less likely to stand inside a cell.
+_OPEN_QUOTE = (
+    'a quote (") opens a cell and does not close it. '
+    "Remove it, or put the whole cell in quotes and double the quotes inside."
+)
+_EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[;,\t]*\n', re.IGNORECASE)
+
+
+def read_delimited(pieces: Iterator[bytes], name: str, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    texts = _whole_lines(decode(pieces, name, options.encoding), name)
+    head = next(texts, "\n")
+    if re.match(r'\s*(\{\s*"|\[\s*\{|<\?xml|<!doctype|<html)', head, re.IGNORECASE):
+        raise InputError(f"{name} is JSON or a web page, not a table. Are the files in order?")
+    separator = options.separator
+    if declared := _EXCEL_SEPARATOR_LINE.match(head):
+        separator, head = separator or declared[1], "\n" + head[declared.end() :]
+    separator = separator or _likeliest_separator(head, expected)
+    return Grid(name, _blocks(chain([head], texts), name, separator), separator)
+
+
+def _whole_lines(texts: Iterator[str], name: str) -> Iterator[str]:
+    """The same text, cut only at line ends."""
+    rest = ""
+    for text in texts:
+        lines, line_end, rest = (rest + text).rpartition("\n")
+        if len(rest) > MAX_LINE_CHARACTERS:
+            raise InputError(f"{name} has a line of over {MAX_LINE_CHARACTERS:,} characters.")
+        if line_end:
+            yield lines + line_end
+    if rest:
+        yield rest + "\n"
+
+
+def _likeliest_separator(head: str, expected: Sequence[str]) -> str:
+    """The one that reveals the expected names, and then gives the most rows of one width."""
+    lines = list(islice(io.StringIO(head[: MAX_LINE_CHARACTERS // 16]), HEAD_ROWS))
+
+    def merit(separator: str) -> tuple[int, int]:
+        try:
+            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            return 0, 0
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        regular = 0 if separator == " " else max(widths.values(), default=0)  # Spaces split any sentence.
+        return max(names_matched(rows, expected), default=0), regular
+
+    return max(_SEPARATORS, key=merit)
+
+
+def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block | RegularBlock]:
+    """A block for each piece of text, so that its size is bounded however long or short the cells are."""
+    line, unfinished = 1, ""
+    for text in texts:
+        text = unfinished + text
+        end = line + text.count("\n")
+        columns = columns_of_lines(text, separator)
+        if columns is not None and len(columns) <= MAX_COLUMNS:
+            yield RegularBlock(columns, range(line, end))
+            line, unfinished = end, ""
+            continue
+        rows, starts = _parse(text, line, name, separator)
+        yield Block(rows, starts[:-1])
+        unfinished = text.split("\n", starts[-1] - line)[-1] if starts[-1] < end else ""
+        line = starts[-1]
+        if len(unfinished) > MAX_LINE_CHARACTERS:
+            break
+    if unfinished:
+        raise InputError(f"{name}, line {line}: {_OPEN_QUOTE}")
+
+
+def _parse(text: str, line: int, name: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    """The complete rows; and the line at which each starts, with the line after the last."""
+    if separator != " " and '" ' in text:  # Drop spaces after a closing quote, which the parser refuses.
+        mark = re.escape(separator)
+        text = re.sub(rf'(?<=[^"\n {mark}])" +(?=[{mark}\n])', '"', text)
+    # Strict, or a stray quote would silently swallow the rows after it.
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    rows, starts = [], [line]
+    try:
+        for row in reader:
+            if len(row) > MAX_COLUMNS:
+                raise InputError(f"{name}, line {starts[-1]}: more than {MAX_COLUMNS:,} columns.")
+            rows.append(row)
+            starts.append(line + reader.line_num)
+    except csv.Error as error:
+        if "field limit" in str(error):
+            limit = f"a cell has over {csv.field_size_limit():,} characters"
+            raise InputError(f'{name}, line {starts[-1]}: {limit}, or a quote (") is never closed.') from None
+        if "end of data" not in str(error):  # Which only means that the row goes on in the next piece.
+            raise InputError(f"{name}, line {starts[-1]}: {_OPEN_QUOTE}") from None
+    return rows, starts

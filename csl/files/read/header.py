@@ -1,0 +1,98 @@
+"""Find the row of column names, below any titles and above any units."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from csl._input.cells.numerals import read_numeral
+from csl._input.cells.words import BLANKS, answer_key, name_key, tidy
+from csl._input.messages import note
+from csl.exceptions import InputError
+from csl.files.limits import HEAD_ROWS
+from csl.files.read.rows import Block, Grid, filled_cells
+
+_UNIT_OF_TEXT = re.compile(r"|:?-+:?|[(\[].*[)\]]")
+
+
+@dataclass(frozen=True)
+class Header:
+    """The names of the table's columns, and where those stand in a row of the file."""
+
+    names: list[str]
+    positions: list[int]
+    line: int
+    width: int  # The cells of the header row, empty ones included.
+
+
+def names_matched(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> list[int]:
+    """For each row, how many of the expected names it holds."""
+    wanted = {name_key(name) for name in expected}
+    keys = {cell: name_key(cell) for cell in set(chain.from_iterable(rows))} if wanted else {}
+    return [len(wanted.intersection(map(keys.get, row))) for row in rows]
+
+
+def take_header(first: Block, grid: Grid, expected: Sequence[str], header_row: int | None) -> Header:
+    """Find the header in the first block, and leave only rows of data there."""
+    if grid.header_row is not None:
+        header_row = grid.header_row
+    if header_row is None:
+        at = _likeliest_header(first.rows[:HEAD_ROWS], expected)
+        if any(filled_cells(row) and not row[0].startswith("```") for row in first.rows[:at]):
+            note(
+                f"{grid.place(first.lines[at])} is taken as the header, and what stands above it "
+                "is skipped. If that is wrong, pass --header-row."
+            )
+    elif header_row in first.lines:
+        at = first.lines.index(header_row)
+    else:
+        raise InputError(f"{grid.place(header_row)} is empty, so it cannot be the header.")
+    names, line = first.rows[at], first.lines[at]
+    del first.rows[: at + 1], first.lines[: at + 1]
+    if grid.header_row is None and _holds_units(first.rows[:HEAD_ROWS]):
+        note(f"{grid.place(first.lines[0])} holds units and no numbers, and is skipped.")
+        del first.rows[0], first.lines[0]
+    return _header(names, line, first, grid)
+
+
+def _likeliest_header(rows: list[list[str]], expected: Sequence[str]) -> int:
+    """The row with the most expected names; failing that, the fullest before the numbers start."""
+    filled = [filled_cells(row) for row in rows]
+    left = min((cells[0] for cells in filled if cells), default=0)
+    # The corner of a square table, or the head of an index column, may be empty.
+    fullness = [len({left, *cells}) for cells in filled]
+    usual = sorted(fullness)[len(rows) // 2]
+    wide = [at for at, cells in enumerate(fullness) if 2 * cells > usual]
+    matched = names_matched(rows, expected)
+    if any(matched[at] for at in wide):
+        return max(wide, key=lambda at: (matched[at], min(fullness[at], usual)))
+    with_numbers = (at for at in wide if fullness[at] >= usual and any(map(read_numeral, rows[at])))
+    data_start = next(with_numbers, len(rows))
+    candidates = [at for at in wide if at < data_start] or wide[:1]
+    return max(candidates, key=lambda at: min(fullness[at], usual))
+
+
+def _holds_units(rows: list[list[str]]) -> bool:
+    """Whether the first row has no number, and nothing but units or dashes above any text."""
+    if len(rows) < 2 or any(map(read_numeral, rows[0])):
+        return False
+    above_numbers = []
+    for at, cell in enumerate(rows[0]):
+        if any(read_numeral(row[at]) for row in rows[1:20] if at < len(row)):
+            above_numbers.append(answer_key(cell))
+        elif not _UNIT_OF_TEXT.fullmatch(cell.strip()):
+            return False
+    # A lone word above the only numbers is more likely a slip than a unit.
+    return len(rows[0]) > 1 and not BLANKS.issuperset(above_numbers)
+
+
+def _header(names: list[str], line: int, first: Block, grid: Grid) -> Header:
+    # A sheet's rows end at their last value; in text, a longer row is a fault.
+    width = len(names) if grid.separator else max(map(len, [names, *first.rows]))
+    names = [tidy(name) for name in names] + [""] * (width - len(names))
+    positions = [
+        at
+        for at, name in enumerate(names)
+        if name or any(row[at].strip() for row in first.rows if at < len(row))
+    ]
+    return Header([names[at] for at in positions], positions, line, width)

@@ -1,0 +1,90 @@
+"""What every kind of file is turned into first: numbered rows of cells."""
+
+import datetime
+import decimal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from csl.files.limits import HEAD_ROWS
+from csl.files.read.packed import unpack
+
+# Enough rows to spread the cost of a block, few enough to stay in the processor's cache.
+CELLS_PER_BLOCK = 200_000
+
+
+@dataclass
+class Block:
+    """Consecutive rows of text, with the line or row of the file at which each starts."""
+
+    rows: list[list[str]]
+    lines: list[int]
+    # Positions of the columns in which the file stores numbers, so that "1.234" is no riddle.
+    stored_numbers: set[int] = field(default_factory=set)
+
+    def as_rows(self) -> "Block":
+        return self
+
+
+@dataclass
+class RegularBlock:
+    """Consecutive rows of one width, as packed columns."""
+
+    columns: list[str]
+    lines: Sequence[int]
+    stored_numbers: set[int] = field(default_factory=set)
+
+    def as_rows(self) -> Block:
+        return Block(list(map(list, zip(*map(unpack, self.columns), strict=True))), list(self.lines))
+
+
+@dataclass
+class Grid:
+    """All the rows of a file or sheet, before anything is known of their meaning."""
+
+    name: str
+    blocks: Iterator[Block | RegularBlock]
+    separator: str | None = None  # None for a sheet or a Parquet file
+    header_row: int | None = None  # Where the format itself says.
+    share_read: Callable[[], float | None] = lambda: None
+
+    @property
+    def line_word(self) -> str:
+        return "line" if self.separator else "row"
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, {self.line_word} {line}"
+
+
+def blocks_of_values(rows: Iterable[Sequence[object]]) -> Iterator[Block]:
+    """Blocks from rows of typed values. The first holds at least the head of the table."""
+    block, size = Block([], []), 0
+    for line, values in enumerate(rows, 1):
+        block.rows.append([as_text(value) for value in values])
+        block.lines.append(line)
+        block.stored_numbers.update(
+            at for at, value in enumerate(values) if isinstance(value, float | decimal.Decimal)
+        )
+        size += len(values) + 1
+        if size >= CELLS_PER_BLOCK and len(block.rows) >= HEAD_ROWS:
+            yield block
+            block, size = Block([], []), 0
+    if block.rows:
+        yield block
+
+
+def as_text(value: object) -> str:
+    """A typed value as the cell that shows it."""
+    if isinstance(value, str):
+        return value.replace("\0", "")
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return str(value)
+
+
+def filled_cells(row: Sequence[str]) -> list[int]:
+    """The positions of the cells that hold more than spaces."""
+    return [at for at, cell in enumerate(row) if cell.strip()]

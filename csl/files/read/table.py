@@ -1,0 +1,126 @@
+"""The one reader: any file as named columns of text, whole or a part at a time."""
+
+import os
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress
+
+from csl._input.cells.words import NameIndex
+from csl._input.messages import did_you_mean, listing, quoted
+from csl.exceptions import InputError
+from csl.files.limits import MAX_TABLE_BYTES, refuse_if_larger
+from csl.files.options import DecimalMark, ReadOptions
+from csl.files.read.layout import find_table
+from csl.files.read.packed import pack, unpack
+from csl.files.read.source import open_grid
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of a file, each cell still the text that it was there."""
+
+    name: str
+    names: list[str]
+    index: NameIndex
+    packed: list[str]
+    lines: Sequence[int]
+    header_line: int
+    separator: str | None
+    options: ReadOptions
+    share_read: float | None = None
+    # The decimal mark of each column, once known. All parts of one file share it.
+    marks: dict[int, DecimalMark] = field(default_factory=dict)
+    guessed: set[int] = field(default_factory=set)  # Columns whose own cells did not show it.
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def cells(self, column: int) -> list[str]:
+        return unpack(self.packed[column]) if self.lines else []
+
+    def line(self, row: int | None = None) -> str:
+        """The line of a row, or of the header, as the user's editor numbers it."""
+        number = self.header_line if row is None else self.lines[row]
+        return f"{'line' if self.separator else 'row'} {number}"
+
+    def place(self, row: int | None = None) -> str:
+        return f"{self.name}, {self.line(row)}"
+
+    def describe(self, column: int, cell: str) -> str:
+        """A cell and the first place where it stands, as the subject of a message."""
+        place = self.place(self.cells(column).index(cell))
+        return f"{place}: {quoted(cell.strip())} in column {quoted(self.names[column])}"
+
+    def only(self, keep: Sequence[bool]) -> "Table":
+        """The rows that are marked true."""
+        packed = [pack(compress(self.cells(column), keep)) for column in range(len(self.names))]
+        return replace(self, packed=packed, lines=list(compress(self.lines, keep)))
+
+    def find(self, name: object) -> int | None:
+        """The position of the column so named, in any letter case, or None."""
+        found = self.index.find(name)
+        if len(found) > 1:
+            raise InputError(f"{self.place()}: {len(found)} columns are named {quoted(name)}. Rename one.")
+        return found[0] if found else None
+
+    def require(self, name: object, role: str) -> int:
+        """The position of a column that must be there. ``role`` says why."""
+        column = self.find(name)
+        if column is None:
+            raise self.no_column(name, role)
+        return column
+
+    def no_column(self, name: object, role: str) -> InputError:
+        """The error for a column that is not there."""
+        header = f" Its header, on {self.line()}, has {listing(self.names, most=20)}."
+        return InputError(
+            f"{self.name} has no column {quoted(name)} ({role}).{did_you_mean(name, self.names) or header}"
+        )
+
+
+def stream_table(
+    source: str | os.PathLike[str],
+    options: ReadOptions,
+    expected: Sequence[str] = (),
+    max_bytes: int | None = None,
+    *,
+    keep_blank_cases: bool = False,
+) -> Iterator[Table]:
+    """A table in parts of bounded size; one empty part if it has only a header.
+
+    ``source`` is a path, "book.xlsx#Sheet" or "-". ``expected`` are names that the
+    header is likely to hold, which help to find the sheet, separator and header. With
+    ``keep_blank_cases``, a line of bare separators is a case of which nothing is known.
+    """
+    with open_grid(os.fspath(source), options, expected, max_bytes) as grid:
+        header, blocks = find_table(grid, expected, options.header_row, keep_blank_cases)
+        empty = Table(
+            grid.name, header.names, NameIndex(header.names), [], [], header.line, grid.separator, options
+        )
+        for block in blocks:
+            empty.marks.update(dict.fromkeys(block.stored_numbers, "point"))
+            yield replace(empty, packed=block.columns, lines=block.lines, share_read=grid.share_read())
+
+
+def read_table(
+    source: str | os.PathLike[str],
+    options: ReadOptions,
+    expected: Sequence[str] = (),
+    max_bytes: int = MAX_TABLE_BYTES,
+) -> Table:
+    """A whole table, which must have at least one row. See ``stream_table``."""
+    parts, size = [], 0
+    for part in stream_table(source, options, expected, max_bytes):
+        size += sum(map(len, part.packed))
+        refuse_if_larger(part.name, size, max_bytes)
+        if len(part):
+            parts.append(part)
+    if not parts:
+        raise InputError(f"{part.name} has a header and no rows.")
+    columns = zip(*(part.packed for part in parts), strict=True)
+    return replace(
+        parts[0],
+        packed=[pack(column) for column in columns],
+        lines=array("q", chain.from_iterable(part.lines for part in parts)),
+    )

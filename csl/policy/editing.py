@@ -1,0 +1,80 @@
+"""Changes to the shape of a flow chart. Nodes come and go in preorder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl.policy.nodes import Node
+
+
+def without_weak_branches(
+    nodes: Sequence[Node], support: NDArray[np.float64], is_weak: NDArray[np.bool_]
+) -> list[Node]:
+    """A question gives way to its largest branch if another is weak, or if all end in the same decision."""
+    stand_in = list(range(len(nodes)))
+    decisions = [{node.decision} for node in nodes]
+    for index, node in reversed(list(enumerate(nodes))):
+        if node.children:
+            largest = max(node.children, key=support.__getitem__)
+            kept = [largest] if is_weak[list(node.children)].any() else node.children
+            decisions[index] = set().union(*(decisions[child] for child in kept))
+            if len(kept) < len(node.children) or len(decisions[index]) == 1:
+                stand_in[index] = stand_in[largest]
+    return _relinked(nodes, stand_in)
+
+
+def with_groups_merged(nodes: Sequence[Node]) -> list[Node]:
+    """Successive questions about the same categories become one question with more branches."""
+    merged = _without_impossible_answers(list(nodes))
+    for index, node in reversed(list(enumerate(merged))):
+        for child in node.children:
+            if len(node.groups) > 1 and len(merged[child].groups) > 1 and merged[child].column == node.column:
+                merged[index] = _absorbed(merged[index], child, merged[child])
+    return _relinked(merged, range(len(merged)))
+
+
+def _absorbed(parent: Node, index: int, child: Node) -> Node:
+    """The parent, with the branches of its child at ``index`` in that child's place."""
+    at = parent.children.index(index)
+    return parent._replace(
+        children=(*parent.children[:at], *child.children, *parent.children[at + 1 :]),
+        groups=(*parent.groups[:at], *child.groups, *parent.groups[at + 1 :]),
+        blank=child.blank if parent.blank == index else parent.blank,
+        fallback=child.fallback if parent.fallback == index else parent.fallback,
+    )
+
+
+def _without_impossible_answers(nodes: list[Node]) -> list[Node]:
+    """A second question about a column need not list the answers that the first one sent elsewhere."""
+    ruled_out: list[frozenset[tuple[Any, Any]]] = [frozenset()] * len(nodes)
+    for index, node in enumerate(nodes):
+        answers = [{(node.column, answer) for answer in group} for group in node.groups]
+        for position, child in enumerate(node.children):
+            ruled_out[child] = ruled_out[index].union(*answers[:position], *answers[position + 1 :])
+        groups = (
+            tuple(each for each in group if (node.column, each) not in ruled_out[index])
+            for group in node.groups
+        )
+        nodes[index] = node._replace(groups=tuple(groups))
+    return nodes
+
+
+def _relinked(nodes: Sequence[Node], stand_in: Sequence[int]) -> list[Node]:
+    """The tree in which each node is replaced by its stand-in, without the nodes that nothing leads to."""
+    kept, pending = [], [stand_in[0]]
+    while pending:
+        kept.append(pending.pop())
+        pending += [stand_in[child] for child in reversed(nodes[kept[-1]].children)]
+    position = {index: new for new, index in enumerate(kept)}
+
+    def moved(child: int | None) -> Any:
+        return None if child is None else position[stand_in[child]]
+
+    return [
+        node._replace(
+            children=tuple(map(moved, node.children)), blank=moved(node.blank), fallback=moved(node.fallback)
+        )
+        for node in map(nodes.__getitem__, kept)
+    ]

@@ -1,0 +1,112 @@
+"""What each node of a chart says. Every view for people takes its words from here."""
+
+import math
+from typing import NamedTuple
+
+from csl.policy import Node, Policy
+from csl.policy.views.wording import column_name, money, percent, printable
+
+FALLBACK_MARK = "*"
+FALLBACK_NOTE = f"{FALLBACK_MARK} also takes a blank or an answer that no branch names"
+_MOST_NAMED_ON_FALLBACK = 6
+
+
+class Box(NamedTuple):
+    """One node in words."""
+
+    #: The index of the question above, or None for the root.
+    parent: int | None
+    depth: int
+    #: The answers to that question that lead here.
+    answers: str
+    #: Whether answers that no branch names lead here too.
+    is_fallback: bool
+    #: "test", "check" (for a result already paid for) or "decide".
+    verb: str
+    #: The column asked about, or the decision.
+    subject: str
+    #: A test's price, or how likely a decision is to be right. It may be empty.
+    note: str
+    #: The share of the training cases that get here.
+    share: float
+    #: What the tests on the way here have cost.
+    cost_so_far: float
+
+    @property
+    def branch(self) -> str:
+        """The label of the branch that leads here."""
+        return self.answers + FALLBACK_MARK * self.is_fallback
+
+    @property
+    def heading(self) -> str:
+        return f"{self.verb.capitalize()}: {self.subject}"
+
+    @property
+    def figures(self) -> list[str]:
+        return [f"{percent(self.share)} of cases", f"{money(self.cost_so_far)} so far"]
+
+    @property
+    def lines(self) -> list[str]:
+        """All that the box says, but for its branch."""
+        return [line for line in (self.heading, self.note, ", ".join(self.figures)) if line]
+
+
+def describe(policy: Policy) -> list[Box]:
+    """A box for each of ``policy.nodes``."""
+    all_cases = policy.nodes[0].support or 1.0
+    arrivals: dict[int, tuple[int | None, int, str, bool]] = {0: (None, 0, "", False)}
+    boxes = []
+    for index, (node, (taken, cost)) in enumerate(zip(policy.nodes, policy._paid, strict=True)):
+        action = _question(policy, node, taken) if node.children else _decision(policy, node)
+        boxes.append(Box(*arrivals.pop(index), *action, node.support / all_cases, cost))
+        for position, child in enumerate(node.children):
+            arrivals[child] = index, boxes[-1].depth + 1, *_branch(node, position)
+    return boxes
+
+
+def footnotes(boxes: list[Box]) -> list[str]:
+    """What a reader needs to be told about the marks in these boxes."""
+    return [FALLBACK_NOTE] if any(box.is_fallback for box in boxes) else []
+
+
+def _question(policy: Policy, node: Node, taken: tuple[object, ...]) -> tuple[str, str, str]:
+    test = policy.test_of[node.column]
+    if test in taken:
+        return "check", column_name(node.column), "already paid"
+    note = f"price {money(policy.prices.price(test, taken))}"
+    if test != node.column:
+        note += f" for test {test}" if type(test) is int else f" for {printable(test)}"
+    if len(node.children) == 1 and test in policy.prices.panels:
+        note += ", opens its panel"
+    return "test", column_name(node.column), note
+
+
+def _decision(policy: Policy, node: Node) -> tuple[str, str, str]:
+    probability = dict(zip(policy.classes, node.probabilities, strict=False)).get(node.decision)
+    return "decide", printable(node.decision), "" if probability is None else f"{percent(probability)} likely"
+
+
+def _branch(node: Node, position: int) -> tuple[str, bool]:
+    """The answers that lead to a node's child, and whether unnamed ones do too."""
+    if len(node.children) == 1:
+        return "any result", False
+    child = node.children[position]
+    is_fallback = child == node.fallback
+    if node.threshold is not None:
+        named = _side_of(node.threshold, position)
+        is_fallback &= node.blank is None  # Every number is on one side, so only a blank can be unnamed.
+    elif is_fallback and not any(node.groups) and child != node.blank:
+        return "not blank", False
+    elif is_fallback and len(node.groups[position]) > _MOST_NAMED_ON_FALLBACK:
+        named = "any other answer"
+    else:
+        named = ", ".join(map(printable, node.groups[position]))
+    if child == node.blank:
+        named = f"{named} or blank" if named else "(blank)"
+    return named or "any other answer", is_fallback
+
+
+def _side_of(threshold: float, position: int) -> str:
+    if position == 0:
+        return "any number" if threshold == math.inf else f"≤ {printable(threshold)}"
+    return f"> {printable(threshold)}" if position == 1 and threshold != math.inf else ""

@@ -1,0 +1,33 @@
+"""The chart in Graphviz's DOT language."""
+
+from csl.policy import Policy
+from csl.policy.views.boxes import describe, footnotes
+from csl.policy.views.palette import INK, LINE, colours_of
+from csl.policy.views.typesetting import wrap
+
+_WIDEST_TEXT = 320
+# Graphviz reads backslash escapes and HTML entities even in a plain label.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def render(policy: Policy) -> str:
+    """A digraph in which node ``i`` is named ``n<i>``."""
+    boxes = describe(policy)
+    font = f'fontname="Helvetica", fontsize=11, fontcolor="{INK}"'
+    lines = [
+        f"graph [ordering=out, {font}, label={_label(*footnotes(boxes))}];",
+        f'node [shape=box, style="rounded,filled", {font}];',
+        f'edge [color="{LINE}", {font}];',
+    ]
+    for index, (node, box) in enumerate(zip(policy.nodes, boxes, strict=True)):
+        strong, pale = colours_of(node, policy)
+        label = _label(*box.lines)
+        lines.append(f'n{index} [label={label}, color="{strong}", fillcolor="{pale}"];')
+        if index:
+            lines.append(f"n{box.parent} -> n{index} [label={_label(box.branch)}];")
+    return "digraph policy {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def _label(*paragraphs: str) -> str:
+    lines = [line for paragraph in paragraphs for line in wrap(paragraph, _WIDEST_TEXT, max_lines=12)]
+    return '"' + "\\n".join(line.translate(_ESCAPES) for line in lines) + '"'

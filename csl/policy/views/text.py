@@ -1,0 +1,67 @@
+"""The chart as indented text."""
+
+import heapq
+
+from csl.policy import Policy
+from csl.policy.views.boxes import Box, describe, footnotes
+from csl.policy.views.branches import subtree_sizes
+from csl.policy.views.wording import money, percent, terminal_width
+
+_ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "≤": "<=", "…": "..."})
+# One very long line does not push the figures of all the others out of sight.
+_WIDEST_ALIGNED = 90
+
+
+def render(policy: Policy, *, ascii: bool = False, max_nodes: int | None = None) -> str:
+    """A line for each node, with its share of the cases and the cost so far.
+
+    ``ascii`` draws the branches in plain characters. ``max_nodes`` folds the least used branches away.
+    """
+    boxes = describe(policy)
+    lines = _outline(policy, boxes, _unfolded(policy, max_nodes or len(boxes)))
+    rows = [("", "cases", "cost so far")]
+    rows += [
+        (line.translate(_ASCII) if ascii else line, percent(box.share), money(box.cost_so_far))
+        for line, box in lines
+    ]
+    widths = [terminal_width(line) for line, _, _ in rows]
+    margin = max(width for width in widths if width <= _WIDEST_ALIGNED)
+    table = [
+        f"{line}{' ' * (margin - width)}  {share:>5}  {cost:>11}"
+        for (line, share, cost), width in zip(rows, widths, strict=True)
+    ]
+    return "\n".join(table + footnotes([box for _, box in lines]))
+
+
+def _outline(policy: Policy, boxes: list[Box], unfolded: set[int]) -> list[tuple[str, Box]]:
+    sizes = subtree_sizes(policy)
+    lines = []
+    pending = [(0, "", "")]  # A node, what starts its own line, and what starts the lines under it.
+    while pending:
+        index, lead, indent = pending.pop()
+        box, children = boxes[index], policy.nodes[index].children
+        line = f"{lead}{box.branch} → " if index else ""
+        line += f"{box.verb} {box.subject}" + (f" ({box.note})" if box.note else "")
+        if index in unfolded:
+            pending += [(child, indent + "└─ ", indent + "   ") for child in children[-1:]]
+            pending += [(child, indent + "├─ ", indent + "│  ") for child in reversed(children[:-1])]
+        elif children:
+            line += f" … {sizes[index] - 1} more nodes"
+        lines.append((line, box))
+    return lines
+
+
+def _unfolded(policy: Policy, max_nodes: int) -> set[int]:
+    """The nodes whose branches are shown: the root, then the busiest for as long as there is room."""
+    unfolded: set[int] = set()
+    room = max_nodes - 1
+    busiest = [(0.0, 0)]
+    while busiest:
+        _, index = heapq.heappop(busiest)
+        children = policy.nodes[index].children
+        if len(children) <= room or index == 0:
+            unfolded.add(index)
+            room -= len(children)
+            for child in children:
+                heapq.heappush(busiest, (-policy.nodes[child].support, child))
+    return unfolded

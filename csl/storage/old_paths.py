@@ -1,0 +1,35 @@
+"""Where the modules of earlier releases have gone. Pickles and users' imports name them."""
+
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+#: A module that held a public name or a pickled class, and the module that now has them.
+MOVED = {
+    "csl._encoding": "csl._input.encoding",
+    "csl._fixed_point": "csl.problem.fixed_point",
+    "csl._routing": "csl.policy.router",
+    "csl._row_costs": "csl.costs.errors",
+    "csl._task": "csl._engine.task",
+    "csl._verification": "csl.solver.verification",
+    "csl.diagnosis.validation": "csl.diagnosis.sweep",
+    "csl.metacost": "csl.decision.metacost",
+}
+
+
+class _Forwarder:
+    """An import hook that answers an old path with the new module itself."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = import_module(MOVED[module.__name__])
+
+
+def install() -> None:
+    sys.meta_path.append(_Forwarder())
