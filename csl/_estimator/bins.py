@@ -14,10 +14,13 @@ def equal_size_edges(scores: NDArray[Any], weights: NDArray[np.float64], n_bins:
     distinct, which = np.unique(scores[weights > 0], return_inverse=True)
     mass = np.bincount(which, weights[weights > 0])
     bins = np.minimum((np.cumsum(mass) - mass / 2) * n_bins // mass.sum(), n_bins - 1)
-    last = np.flatnonzero(np.diff(bins))
-    below, above = distinct[last].astype(np.float64), distinct[last + 1].astype(np.float64)
-    halfway = below / 2 + above / 2
-    return np.where(halfway < above, halfway, below)  # Between neighbouring floats, halfway rounds to one.
+    return midpoints(distinct.astype(np.float64))[np.flatnonzero(np.diff(bins))]
+
+
+def midpoints(ascending: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A point between each value and the next. Neighbouring floats have none, and give the lower."""
+    halfway = ascending[:-1] / 2 + ascending[1:] / 2
+    return np.where(halfway == ascending[1:], ascending[:-1], halfway)
 
 
 def bin_means(

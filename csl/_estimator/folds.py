@@ -9,6 +9,8 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from csl._input.arguments import whole_number
+from csl._input.targets import Labels
+from csl.exceptions import InputError
 
 #: The rows to learn from, and the rows held out.
 Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -35,9 +37,23 @@ def folds_of(fold_of_row: NDArray[np.intp]) -> list[Fold]:
     ]
 
 
-def split_rows(cv: Any, X: Any, strata: NDArray[Any], random_state: Any) -> list[Fold]:
+def split_rows(cv: Any, X: Any, strata: NDArray[Any], random_state: Any, groups: Any = None) -> list[Fold]:
     """The folds that ``cv`` stands for: it is their number, a splitter, or the splits themselves."""
+    group_of_row = None if groups is None else Labels.read(groups, len(strata), "groups").codes
     if not isinstance(cv, Real):
-        return [(np.asarray(train), np.asarray(test)) for train, test in check_cv(cv).split(X, strata)]
-    random = np.random.default_rng(draw_seed(random_state))
-    return folds_of(deal_folds(strata, whole_number(cv, "cv", least=2), random))
+        try:
+            splits = list(check_cv(cv).split(X, strata, group_of_row))
+        except ValueError as error:
+            raise InputError(f"cv cannot split these rows: {error}") from error
+        return [(np.asarray(train), np.asarray(test)) for train, test in splits]
+    n_folds, random = whole_number(cv, "cv", least=2), np.random.default_rng(draw_seed(random_state))
+    if group_of_row is None:
+        return folds_of(deal_folds(strata, n_folds, random))
+    if not group_of_row.any():
+        raise InputError("groups has only one group, so none can be held out.")
+    _, first_rows = np.unique(group_of_row, return_index=True)
+    return folds_of(deal_folds(strata[first_rows], n_folds, random)[group_of_row])
+
+
+def holds_out_each_row_once(folds: list[Fold], n_rows: int) -> bool:
+    return np.array_equal(np.sort(np.concatenate([test for _, test in folds])), np.arange(n_rows))

@@ -1,7 +1,7 @@
 """Arrays and data frames as named NumPy columns, with one spelling of a blank."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -130,11 +130,6 @@ _without_blanks = np.frompyfunc(lambda value: None if is_blank(value) else plain
 def blocks(n_rows: int, size: int = 65_536) -> Iterator[slice]:
     """Runs of rows, for work whose memory would otherwise be many times the table's."""
     return (slice(start, start + size) for start in range(0, n_rows, size))
-
-
-def unmixed_array(values: Sequence[Any]) -> NDArray[Any]:
-    """An array in which numbers beside text stay numbers."""
-    return np.array(values, dtype=object if len({isinstance(value, str) for value in values}) > 1 else None)
 
 
 def in_order(values: Any) -> list[Any]:

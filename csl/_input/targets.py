@@ -2,15 +2,15 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.columns import as_column, factorize
+from csl._input.columns import as_column, factorize, plain
 from csl._input.encoding import read_numbers
-from csl._input.messages import quoted
-from csl.exceptions import CslWarning, InputError
+from csl._input.messages import note, quoted
+from csl.exceptions import InputError
 
 
 def one_per_row(y: Any, n_rows: int | None, what: str = "y") -> NDArray[Any]:
@@ -32,26 +32,48 @@ def one_per_row(y: Any, n_rows: int | None, what: str = "y") -> NDArray[Any]:
     return column
 
 
-def read_labels(y: Any, weights: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The sorted classes, and each row's index among them."""
-    y = one_per_row(y, len(weights))
-    codes, classes = factorize_labels(y)
-    if y.dtype.kind == "f" and (odd := np.isinf(y) | (y != y.round())).any():
-        raise InputError(
-            f"Unknown label type: continuous. y is {y[odd][0]:g} in row {np.argmax(odd)}, and a label must "
-            "be text or a whole number."
-        )
-    if len(present := np.unique(codes[weights > 0])) == 1:
-        only = quoted(classes[present[0]])
-        warnings.warn(
-            f"y has only one class, {only}, so there is nothing to learn.", CslWarning, stacklevel=3
-        )
-    return label_array(classes), codes
+class Labels(NamedTuple):
+    """The sorted distinct labels of some rows, and each row's index among them."""
+
+    distinct: list[Any]
+    codes: NDArray[np.intp]
+
+    @classmethod
+    def read(cls, y: Any, n_rows: int | None = None, what: str = "y") -> "Labels":
+        codes, distinct = factorize(one_per_row(y, n_rows, what))
+        labels = cls(distinct, codes)
+        if distinct and distinct[-1] is None:
+            raise InputError(
+                f"{what} is blank (NaN) in row {labels.first_row(None)}. Every case needs a label."
+            )
+        return labels
+
+    def first_row(self, label: Hashable) -> int:
+        return int(np.argmax(self.codes == self.distinct.index(label)))
+
+    def refuse_continuous(self) -> None:
+        """For when nothing else says that these are classes, and not measurements."""
+        for label in self.distinct:
+            if isinstance(label, float) and not label.is_integer():
+                raise InputError(
+                    f"Unknown label type: continuous. y is {label:g} in row {self.first_row(label)}, and a "
+                    "label must be text or a whole number."
+                )
+
+
+def training_labels(y: Any, weights: NDArray[np.float64]) -> Labels:
+    """The labels that a classifier is to learn."""
+    labels = Labels.read(y, len(weights))
+    labels.refuse_continuous()
+    if len(present := np.unique(labels.codes[weights > 0])) == 1:
+        note(f"y has only one class, {quoted(labels.distinct[present[0]])}, so there is nothing to learn.")
+    return labels
 
 
 def label_array(labels: Sequence[Hashable]) -> NDArray[Any]:
     """Labels as an array in which numbers stay numbers and text stays text."""
-    kinds = {type(label) for label in labels}
+    labels = [plain(label) for label in labels]
+    kinds = set(map(type, labels))
     if kinds <= {int, float} or kinds == {bool} or kinds == {str}:
         return np.array(labels)
     return np.fromiter(labels, dtype=object, count=len(labels))
@@ -83,17 +105,3 @@ def read_flags(flags: Any, n_rows: int | None, what: str) -> NDArray[np.bool_]:
             f"{what}[{np.argmax(wrong)}] is {quoted(column[np.argmax(wrong)])}. It must be True or False."
         )
     return column.astype(bool)
-
-
-def factorize_labels(y: Any) -> tuple[NDArray[np.intp], list[Any]]:
-    column = as_column(y)
-    if column.ndim == 2 and column.shape[1] == 1:
-        column = column[:, 0]
-    if column.ndim != 1:
-        raise InputError(f"y must be one label per row, and has the shape {column.shape}.")
-    codes, labels = factorize(column)
-    if labels and labels[-1] is None:
-        raise InputError(
-            f"y is blank (NaN) in row {np.argmax(codes == len(labels) - 1)}. Every case needs a label."
-        )
-    return codes, labels

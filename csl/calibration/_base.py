@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from csl._estimator.tables import training_table
-from csl._input.targets import read_labels
+from csl._input.targets import label_array, training_labels
 from csl._input.weights import row_weights
 
 
@@ -30,7 +30,8 @@ class ProbabilityClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Set ``classes_``. Return the table, each row's index among the classes, and the weights."""
         X = training_table(self, X)
         weights = row_weights(sample_weight, X.shape[0])
-        self.classes_, codes = read_labels(y, weights)
+        classes, codes = training_labels(y, weights)
+        self.classes_ = label_array(classes)
         return X, codes, weights
 
     def _base_rates(self, codes: NDArray[np.intp], weights: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -10,7 +10,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from csl._estimator.bins import bin_means, equal_size_edges
 from csl._estimator.delegation import fit_classifier, fit_clone, inherit_input_tags
-from csl._estimator.folds import draw_seed, split_rows
+from csl._estimator.folds import draw_seed, holds_out_each_row_once, split_rows
+from csl._estimator.metadata import GROUPS_REQUESTED
 from csl._estimator.tables import prediction_table, take_rows
 from csl._input.arguments import finite_array, one_of, whole_number
 from csl.calibration._base import ProbabilityClassifier
@@ -51,6 +52,8 @@ class BinnedClassifier(ProbabilityClassifier):
         lower bin.
     """
 
+    __metadata_request__fit = GROUPS_REQUESTED
+
     def __init__(
         self,
         estimator: Any = None,
@@ -68,8 +71,8 @@ class BinnedClassifier(ProbabilityClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the estimator, and the histogram of its scores."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Fit the estimator, and the histogram of its scores. Rows with the same ``groups`` share a fold."""
         n_bins = whole_number(self.n_bins, "n_bins", least=1)
         method = one_of(self.method, ("histogram", "isotonic", "sigmoid"), "method")
         scorer, seed = self._scorer(), draw_seed(self.random_state)
@@ -87,25 +90,33 @@ class BinnedClassifier(ProbabilityClassifier):
             return self
 
         everything = np.arange(len(codes))
-        splits = [(everything, everything)] if self.cv is None else split_rows(self.cv, X, codes, seed)
+        splits = (
+            [(everything, everything)] if self.cv is None else split_rows(self.cv, X, codes, seed, groups)
+        )
+        # A fold's model has no score for a class that it did not see, such as one of a single row.
+        usable = [split for split in splits if len(np.unique(codes[split[0]])) == len(self.classes_)]
         if method != "histogram":
+            # Folds in time leave some rows with no held-out score, so each is calibrated apart.
+            apart = not holds_out_each_row_once(splits, len(codes))
             calibrated = CalibratedClassifierCV(
-                scorer, method=method, cv=splits, n_jobs=self.n_jobs, ensemble=False
+                scorer,
+                method=method,
+                cv=(usable or splits) if apart else splits,
+                n_jobs=self.n_jobs,
+                ensemble=apart,
             )
             self.estimator_ = fit_clone(calibrated, X, labels, weights, seed).set_params(cv=None)
             return self
 
         self.estimator_ = fit_clone(scorer, X, labels, weights, seed)
-        # The only row of a class cannot be held out: the fold's model would have no score for that class.
-        splits = [split for split in splits if len(np.unique(codes[split[0]])) == len(self.classes_)]
-        if self.cv is None or not splits:
+        if self.cv is None or not usable:
             rows, scores = everything, _scores(self.estimator_, X)
         else:
-            rows = np.concatenate([test for _, test in splits])
+            rows = np.concatenate([test for _, test in usable])
             scores = np.concatenate(
                 Parallel(n_jobs=self.n_jobs)(
                     delayed(_held_out_scores)(scorer, X, labels, weights, train, test, seed)
-                    for train, test in splits
+                    for train, test in usable
                 )
             )
         for code, column in enumerate(scores.T, start=len(self.classes_) - scores.shape[1]):

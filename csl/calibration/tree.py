@@ -1,6 +1,8 @@
 """Probabilities from an unpruned tree, by smoothing and curtailment."""
 
+from collections.abc import Mapping
 from itertools import product
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +11,9 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
+from csl._estimator.bins import midpoints
 from csl._estimator.folds import split_rows
+from csl._estimator.metadata import GROUPS_REQUESTED
 from csl._estimator.tables import RawTableMixin, learn_encoding, prediction_table, read_values
 from csl._input.arguments import non_negative_number, one_of
 from csl._input.encoding import in_blocks
@@ -60,6 +64,9 @@ class SmoothedTreeClassifier(RawTableMixin, ProbabilityClassifier):
     [[0.6, 0.4]]
     """
 
+    __metadata_request__fit = GROUPS_REQUESTED
+    _edges: Mapping[int, NDArray[np.float64]] = MappingProxyType({})  # The first release pickled none.
+
     def __init__(
         self,
         m: float | str | None = None,
@@ -77,11 +84,13 @@ class SmoothedTreeClassifier(RawTableMixin, ProbabilityClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree, and work out the probabilities of its nodes."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Grow the tree, and work out the probabilities of its nodes. ``groups`` share a fold."""
         X, codes, weights = self._read_training(X, y, sample_weight)
         self._encoding, values = learn_encoding(X)
         matrix = self._encoding.matrix(values)
+        self._edges = _edges_of_fine_features(matrix)
+        matrix = self._ranked(matrix)
         self.base_rates_ = self._base_rates(codes, weights)
         tree = self._unfitted_tree()
         pairs = list(product(self._candidates(self.m, "m"), self._candidates(self.v, "v")))
@@ -89,7 +98,7 @@ class SmoothedTreeClassifier(RawTableMixin, ProbabilityClassifier):
         if len(pairs) > 1 and len(codes) > 1:
             errors = Parallel(n_jobs=self.n_jobs)(
                 delayed(_held_out_errors)(tree, matrix, codes, weights, train, test, pairs)
-                for train, test in split_rows(self.cv, X, codes, self.random_state)
+                for train, test in split_rows(self.cv, X, codes, self.random_state, groups)
             )
             best = int(np.argmin(np.sum(errors, axis=0)))
         self.m_, self.v_ = pairs[best]
@@ -101,8 +110,15 @@ class SmoothedTreeClassifier(RawTableMixin, ProbabilityClassifier):
         """The probability of each of ``classes_``."""
         X = prediction_table(self, X)
         values = read_values(self._encoding, X)
-        leaves = in_blocks(lambda block: self.estimator_.apply(self._encoding.matrix(block)), values)
+        leaves = in_blocks(
+            lambda block: self.estimator_.apply(self._ranked(self._encoding.matrix(block))), values
+        )
         return self._probabilities[leaves]
+
+    def _ranked(self, matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+        for feature, edges in self._edges.items():
+            matrix[:, feature] = np.searchsorted(edges, matrix[:, feature])
+        return matrix
 
     def _unfitted_tree(self) -> Any:
         if self.estimator is None:
@@ -123,6 +139,20 @@ class SmoothedTreeClassifier(RawTableMixin, ProbabilityClassifier):
         heuristic = _EXPECTED_OF_RAREST / float(self.base_rates_[self.base_rates_ > 0].min())
         multiples = _MULTIPLES_TO_TRY if one_of(setting, ("auto", "cv"), what) == "cv" else (1,)
         return [heuristic * multiple for multiple in multiples]
+
+
+def _edges_of_fine_features(matrix: NDArray[np.float64]) -> dict[int, NDArray[np.float64]]:
+    """The points between the values of each feature that scikit-learn's tree would blur.
+
+    It works in single precision, and takes values within 1e-7 for equal. Such a feature is given as ranks.
+    """
+    edges = {}
+    for feature, distinct in enumerate(map(np.unique, matrix.T)):
+        with np.errstate(over="ignore", invalid="ignore"):
+            single = distinct.astype(np.float32)
+            if not np.isfinite(single).all() or (single[1:] <= single[:-1] + np.float32(1e-7)).any():
+                edges[feature] = midpoints(distinct)
+    return edges
 
 
 def _node_probabilities(tree: Any, m: float, v: float) -> NDArray[np.float64]:

@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from csl._estimator.folds import draw_seed, split_rows
+from csl._estimator.folds import draw_seed, holds_out_each_row_once, split_rows
+from csl._estimator.metadata import COSTS_REQUESTED, fitted_with_costs
 from csl._estimator.tables import (
     RawTableMixin,
     as_table,
@@ -31,7 +32,6 @@ from csl.campaign.evaluation import CampaignEvaluation
 from csl.campaign.leaks import giveaway_columns
 from csl.campaign.learners import Prospects, Trainer, predict_amount, predict_response
 from csl.costs.contacts import contact_costs
-from csl.costs.errors import COSTS_REQUESTED, ROUTING_HINT
 from csl.exceptions import CslWarning, InputError
 from csl.selection_bias import ProbabilityAttributeRegressor
 
@@ -184,7 +184,7 @@ class CampaignModel(RawTableMixin, BaseEstimator):
         X, amounts, weights, row_costs = self._read_history(X, y, sample_weight, costs)
         responded = (amounts > 0) & (weights > 0)
         splits = split_rows(cv, X, responded, self.random_state)
-        if not np.array_equal(np.sort(np.concatenate([test for _, test in splits])), np.arange(len(amounts))):
+        if not holds_out_each_row_once(splits, len(amounts)):
             raise InputError("cv must hold out every row exactly once, as KFold does.")
         if not all(responded[train].any() for train, _ in splits):
             raise InputError(f"A fold has no responders to learn from. There are {responded.sum()} in all.")
@@ -299,7 +299,7 @@ class CampaignModel(RawTableMixin, BaseEstimator):
 
     def _costs_to_predict(self, X: Any, costs: Any) -> Floats:
         if costs is None and self.contact_cost is None and self._needs_costs:
-            raise InputError(f"The model has no contact_cost: it was fitted with costs=. {ROUTING_HINT}")
+            raise fitted_with_costs("contact_cost")
         return self._costs(as_table(X), costs)
 
     def _evaluation(

@@ -1,7 +1,9 @@
-"""What each decision costs, for each true class."""
+"""What each decision costs, for each true class. Every estimator, metric and file reads its costs here."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -11,164 +13,179 @@ from csl._input.arguments import finite_array, finite_number, per_row
 from csl._input.capacity import MAX_DECISIONS, refuse_above
 from csl._input.columns import in_order, is_blank, plain
 from csl._input.messages import did_you_mean, listing, quoted
-from csl._input.targets import factorize_labels
+from csl._input.targets import Labels
 from csl.exceptions import InputError
 
-#: Under scikit-learn's metadata routing, ``costs`` travels with its rows without being asked for.
-COSTS_REQUESTED = {"costs": True}
-ROUTING_HINT = (
-    "Pass costs= here too. In a Pipeline or a search, turn on "
-    "sklearn.set_config(enable_metadata_routing=True)."
+Floats = NDArray[np.float64]
+Pair = tuple[Any, Any]  # (true, decision)
+
+_RECODED_ADVICE = (
+    " If an ensemble or cross_val_predict has turned the labels into 0, 1 and so on, pass the costs as a "
+    "matrix [true, decision] in the order of the sorted labels, without classes=."
 )
 
 
 @dataclass(frozen=True)
 class CostAxes:
-    """What the last two axes of a cost table, [true, decision], stand for."""
+    """What the last two axes of a table of costs, [true, decision], stand for."""
 
     classes: tuple[Hashable, ...]
     decisions: tuple[Hashable, ...]
 
-    @classmethod
-    def of(cls, costs: Any, labels: Any, classes: Any = None, decisions: Any = None) -> Self:
-        """A mapping names its own axes. Those of an array are the sorted labels, unless they are named."""
+    @staticmethod
+    def of(costs: Any, labels: Sequence[Any], classes: Any = None, decisions: Any = None) -> "CostAxes":
+        """A mapping names its own axes. Those of an array are the sorted ``labels``, unless named."""
         if hasattr(costs, "items"):
-            named = CostMatrix.parse(dict.fromkeys(_by_pair(costs), 0), labels)
-            return cls(named.classes, named.decisions)
-        rows = tuple(factorize_labels(labels)[1] if classes is None else map(plain, classes))
+            return CostAxes.of_pairs(_by_pair(costs))
+        rows = tuple(labels if classes is None else map(plain, classes))
         columns = rows if decisions is None else tuple(map(plain, decisions))
         for what, names in (("classes", rows), ("decisions", columns)):
             if len(set(names)) < len(names):
                 raise InputError(f"{what} has a name twice: {listing(names)}.")
-        return cls(rows, columns)
+        return CostAxes(rows, columns)
 
-    def table(self, costs: Any, n_rows: int, what: str) -> NDArray[np.float64]:
-        """The costs as [true, decision] if they are the same for all rows, else as [row, true, decision]."""
-        if costs is None:
-            return np.array(
-                [[true != name for name in self.decisions] for true in self.classes], dtype=np.float64
-            )
-        if hasattr(costs, "items"):
-            return self._from_pairs(_by_pair(costs), n_rows, what)
-        table = finite_array(costs, what)
+    @staticmethod
+    def of_pairs(pairs: Collection[Pair]) -> "CostAxes":
+        """The decisions are the sorted classes, and then any others.
+
+        A class need not be a decision. To tell that from a cost that was forgotten, the pairs must then be
+        a choice between other decisions that is written out in full.
+        """
+        classes, named = in_order({true for true, _ in pairs}), {decision for _, decision in pairs}
+        is_full = min(len(classes), len(named)) > 1 and len(pairs) == len(classes) * len(named)
+        decisions = [each for each in classes if each in named or not is_full]
+        return CostAxes(tuple(classes), (*decisions, *in_order(named.difference(classes))))
+
+    def first_gap(self, pairs: Collection[Pair]) -> Pair | None:
+        """The first cost that is needed and not among the pairs. A right decision is free unless given."""
+        needed = product(self.classes, self.decisions)
+        return next((pair for pair in needed if pair[0] != pair[1] and pair not in pairs), None)
+
+    def table(self, costs: Any, n_rows: int | None, what: str) -> Floats:
+        """The costs as [true, decision], or as [row, true, decision] if they differ among ``n_rows``."""
         shape = (len(self.classes), len(self.decisions))
+        if costs is None:
+            return np.array([[true != name for name in self.decisions] for true in self.classes], np.float64)
+        if hasattr(costs, "items"):
+            cells = self._cells(_by_pair(costs), n_rows, what)
+            return cells.reshape(*cells.shape[:-1], *shape)
+        table = finite_array(costs, what)
         if table.shape not in (shape, (n_rows, *shape)):
+            by_row = "" if n_rows is None else f", or {(n_rows, *shape)} for [row, true, decision]"
             raise InputError(
-                f"{what} has the shape {table.shape}. It must be {shape} for [true, decision], or "
-                f"{(n_rows, *shape)} for [row, true, decision]. The classes are {listing(self.classes)} and "
-                f"the decisions are {listing(self.decisions)}: name others in a mapping "
-                f"{{(true, decision): cost}}."
+                f"{what} has the shape {table.shape}. It must be {shape} for [true, decision]{by_row}. The "
+                f"classes are {listing(self.classes)} and the decisions are {listing(self.decisions)}: name "
+                "others with classes=, or in a mapping {(true, decision): cost}."
             )
         return table
 
-    def _from_pairs(self, costs: dict[Any, Any], n_rows: int, what: str) -> NDArray[np.float64]:
-        cells = []
-        for true in self.classes:
-            for decision in self.decisions:
-                place = f"{what}[{quoted(true)}, {quoted(decision)}]"
-                if true != decision and (true, decision) not in costs:
-                    raise InputError(f"{place} is missing.")
-                cells.append(per_row(costs.get((true, decision), 0), n_rows, place))
-        table = np.stack(np.broadcast_arrays(*cells), axis=-1)
-        return table.reshape(*table.shape[:-1], len(self.classes), len(self.decisions))
+    def rearranged(self, table: Floats, axes: "CostAxes") -> Floats:
+        """A table on these axes, in the order of ``axes``, which have the same names."""
+        if (self.classes, self.decisions) == (axes.classes, axes.decisions):
+            return table
+        rows, columns = map(self.classes.index, axes.classes), map(self.decisions.index, axes.decisions)
+        return table.take(list(rows), axis=-2).take(list(columns), axis=-1)
 
-    def class_indices(self, y: Any) -> NDArray[np.intp]:
+    def class_indices(self, y: Labels) -> NDArray[np.intp]:
         """Each label's place on the first axis."""
-        return _indices(y, self.classes, "label")
+        is_recoded = y.distinct == list(range(len(self.classes)))
+        return _indices(y, self.classes, "label", "y", _RECODED_ADVICE if is_recoded else "")
 
-    def decision_indices(self, decided: Any) -> NDArray[np.intp]:
+    def decision_indices(self, decided: Labels) -> NDArray[np.intp]:
         """Each decision's place on the second axis."""
-        return _indices(decided, self.decisions, "decision")
+        return _indices(decided, self.decisions, "decision", "decided", "")
 
-
-def _by_pair(costs: Any) -> dict[Any, Any]:
-    """A mapping, or a frame with the true classes as its index, as ``{(true, decision): cost}``."""
-    if hasattr(costs, "columns"):
-        return {(true, name): cost for name, column in costs.items() for true, cost in column.items()}
-    return dict(costs.items())
-
-
-def _indices(values: Any, names: tuple[Hashable, ...], what: str) -> NDArray[np.intp]:
-    codes, distinct = factorize_labels(values)
-    for code, value in enumerate(distinct):
-        if value not in names:
-            raise InputError(
-                f"The {what} {quoted(value)} (row {np.argmax(codes == code)}) has no costs. They cover "
-                f"{listing(names)}."
-            )
-    return np.array([names.index(value) for value in distinct], dtype=np.intp)[codes]
-
-
-def cost_of_each_decision(table: NDArray[np.float64], true: NDArray[np.intp]) -> NDArray[np.float64]:
-    """[row, decision]: what each decision would cost, given each row's true class."""
-    return table[true] if table.ndim == 2 else table[np.arange(len(true)), true]
+    def _cells(self, costs: dict[Pair, Any], n_rows: int | None, what: str) -> Floats:
+        if (gap := self.first_gap(costs)) is not None:
+            raise InputError(f"The {cost_of(*gap)} is missing from {what}.")
+        cells = {pair: costs.get(pair, 0) for pair in product(self.classes, self.decisions)}
+        if set(map(type, cells.values())) <= {int, float}:
+            with suppress(InputError):  # The slow way below names the cell.
+                return finite_array(list(cells.values()), what)
+        checked = [
+            finite_number(plain(cost), f"The {cost_of(*pair)}")
+            if n_rows is None or np.isscalar(cost)
+            else per_row(cost, n_rows, f"{what}[{listing(pair)}]")
+            for pair, cost in cells.items()
+        ]
+        return np.stack(np.broadcast_arrays(*checked), axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
-class CostMatrix:
-    """The cost of each decision for each class. The decisions are the classes, then any others."""
+class ErrorCosts(CostAxes):
+    """Costs with their axes. The classes are sorted, and so are the decisions that are classes."""
 
-    classes: tuple[Hashable, ...]
-    decisions: tuple[Hashable, ...]
-    matrix: NDArray[np.float64]  # [true, decision]
+    matrix: Floats  # [true, decision]
+    by_row: Floats | None = None  # [row, true, decision], in place of the matrix.
 
     @classmethod
-    def parse(cls, error_costs: Any, labels: Any, classes: Any = None) -> Self:
-        """Read ``error_costs``: a mapping, a matrix, a labelled frame, or None for a cost of 1 per error."""
-        if hasattr(error_costs, "index") and hasattr(error_costs, "columns"):
-            cells = error_costs.to_dict("index")
-            error_costs = {(true, name): cost for true, row in cells.items() for name, cost in row.items()}
-        if hasattr(error_costs, "items"):
-            return cls._from_mapping(error_costs)
+    def read(cls, error_costs: Any, y: Labels, classes: Any = None, costs: Any = None) -> Self:
+        """``error_costs`` is a mapping, a matrix, a labelled frame, or None for a cost of 1 per error."""
+        given = axes = CostAxes.of(error_costs, y.distinct, classes)
+        refuse_above(MAX_DECISIONS, len(axes.classes), "There are {} classes")
+        refuse_above(MAX_DECISIONS, len(axes.decisions), "error_costs names {} decisions")
+        if not hasattr(error_costs, "items"):
+            axes = CostAxes.of(None, in_order(given.classes))
+        matrix, by_row = given.rearranged(given.table(error_costs, None, "error_costs"), axes), None
+        if costs is not None:
+            by_row = given.rearranged(given.table(costs, len(y.codes), "costs"), axes)
+            by_row = np.broadcast_to(by_row, (len(y.codes), *matrix.shape))
+        return cls(axes.classes, axes.decisions, matrix, by_row)
 
-        names = tuple(factorize_labels(labels)[1] if classes is None else map(plain, classes))
-        refuse_above(MAX_DECISIONS, len(names), "There are {} classes")
-        if len(set(names)) < len(names):
-            raise InputError(f"classes names a class twice: {listing(names)}.")
-        matrix = 1 - np.eye(len(names)) if error_costs is None else finite_array(error_costs, "error_costs")
-        if matrix.shape != (len(names), len(names)):
+    @property
+    def in_force(self) -> Floats:
+        return self.matrix if self.by_row is None else self.by_row
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return self if self.by_row is None else replace(self, by_row=self.by_row[rows])
+
+    def scaled(self, factor: float) -> Self:
+        by_row = None if self.by_row is None else self.by_row * factor
+        return replace(self, matrix=self.matrix * factor, by_row=by_row)
+
+
+def expected_costs(probabilities: Floats, table: Floats) -> Floats:
+    """[row, decision]: what each decision is expected to cost, given each row's chance of each class."""
+    expected = np.zeros((len(probabilities), table.shape[-1]))
+    # One class at a time, not a matrix product, so that a tie falls the same way on any machine.
+    for true, chances in enumerate(probabilities.T):
+        rows = slice(None) if chances.all() else np.flatnonzero(chances)
+        expected[rows] += chances[rows, None] * (table[true] if table.ndim == 2 else table[rows, true])
+    return expected
+
+
+def incurred_costs(table: Floats, true: NDArray[np.intp], decided: Any = slice(None)) -> Floats:
+    """What each row's decision costs, given its true class. With no decisions, [row, decision] for all."""
+    return table[true, decided] if table.ndim == 2 else table[np.arange(len(true)), true, decided]
+
+
+def cost_of(true: Hashable, decision: Hashable) -> str:
+    """One cell of the table, as messages name it."""
+    return f"cost of deciding {quoted(decision)} when the truth is {quoted(true)}"
+
+
+def _by_pair(costs: Any) -> dict[Pair, Any]:
+    """A mapping, or a frame with the true classes as its index, as ``{(true, decision): cost}``."""
+    if hasattr(costs, "columns"):
+        costs = {(true, name): cost for name, column in costs.items() for true, cost in column.items()}
+    pairs = {}
+    for pair, cost in costs.items():
+        if not isinstance(pair, tuple) or len(pair) != 2 or any(map(is_blank, pair)):
+            raise InputError(f"error_costs has the key {quoted(pair)}. Keys are pairs (true, decision).")
+        pairs[plain(pair[0]), plain(pair[1])] = cost
+    if not pairs:
+        raise InputError("error_costs is empty.")
+    return pairs
+
+
+def _indices(
+    labels: Labels, names: tuple[Hashable, ...], what: str, source: str, advice: str
+) -> NDArray[np.intp]:
+    index = {name: position for position, name in enumerate(names)}
+    for label in labels.distinct:
+        if label not in index:
             raise InputError(
-                f"error_costs has the shape {matrix.shape}, and the classes are {listing(names)}. Give a "
-                f"{len(names)} by {len(names)} matrix [true, decision], name its classes with classes=, "
-                "or give a mapping {(true, decision): cost}."
+                f"The {what} {quoted(label)} (row {labels.first_row(label)} of {source}) has no error costs. "
+                f"They cover {listing(names)}.{did_you_mean(label, names) or advice}"
             )
-        ordered = tuple(in_order(names))
-        order = [names.index(name) for name in ordered]
-        return cls(ordered, ordered, matrix.take(order, axis=0).take(order, axis=1))
-
-    @classmethod
-    def _from_mapping(cls, error_costs: Any) -> Self:
-        costs = {}
-        for pair, cost in error_costs.items():
-            if not isinstance(pair, tuple) or len(pair) != 2 or any(map(is_blank, pair)):
-                raise InputError(f"error_costs has the key {quoted(pair)}. Keys are pairs (true, decision).")
-            true, decision = map(plain, pair)
-            costs[true, decision] = finite_number(cost, _cost_of(true, decision))
-        if not costs:
-            raise InputError("error_costs is empty.")
-
-        classes = in_order({true for true, _ in costs})
-        decisions = classes + in_order({decision for _, decision in costs}.difference(classes))
-        refuse_above(MAX_DECISIONS, len(decisions), "error_costs names {} decisions")
-        for true in classes:
-            for decision in decisions:
-                if true != decision and (true, decision) not in costs:
-                    raise InputError(f"{_cost_of(true, decision)} is missing from error_costs.")
-        matrix = [[costs.get((true, decision), 0.0) for decision in decisions] for true in classes]
-        return cls(tuple(classes), tuple(decisions), np.array(matrix))
-
-    def encode(self, y: Any) -> NDArray[np.intp]:
-        """Each label's index in ``classes``."""
-        codes, labels = factorize_labels(y)
-        index = {name: position for position, name in enumerate(self.classes)}
-        for code, label in enumerate(labels):
-            if label not in index:
-                raise InputError(
-                    f"The label {quoted(label)} (row {np.argmax(codes == code)} of y) has no error costs. "
-                    f"They cover {listing(self.classes)}.{did_you_mean(label, self.classes)}"
-                )
-        return np.array([index[label] for label in labels], dtype=np.intp)[codes]
-
-
-def _cost_of(true: Hashable, decision: Hashable) -> str:
-    return f"The cost of deciding {quoted(decision)} when the truth is {quoted(true)}"
+    return np.array([index[label] for label in labels.distinct], dtype=np.intp)[labels.codes]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,11 @@ class PriceList:
             raise InputError(f"{what} can never apply, because the test is in no panel.")
         return price
 
+    def __copy__(self) -> "PriceList":
+        twin = object.__new__(type(self))
+        vars(twin).update({name: copy(entries) for name, entries in vars(self).items()})
+        return twin
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PriceList) and vars(self) == vars(other)
 
@@ -150,7 +156,7 @@ def _tests_of_columns(test_costs: Any, columns: Sequence[Hashable], test_of: Any
 
 def _as_price_list(test_costs: Any, tests: Mapping[Hashable, Hashable]) -> PriceList:
     if isinstance(test_costs, PriceList):
-        return test_costs
+        return copy(test_costs)  # The user may go on to edit theirs.
     if hasattr(test_costs, "items"):
         return PriceList(test_costs)
     if isinstance(test_costs, str) or np.ndim(test_costs) == 0:

@@ -9,13 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
 from csl._estimator.delegation import inherit_input_tags
+from csl._estimator.metadata import COSTS_REQUESTED, fitted_with_costs
 from csl._estimator.tables import prediction_table
 from csl._input.columns import in_order
-from csl._input.targets import label_array, one_per_row, read_labels
+from csl._input.targets import Labels, label_array, training_labels
 from csl._input.weights import row_weights
 from csl.calibration import SmoothedTreeClassifier
-from csl.costs.errors import COSTS_REQUESTED, ROUTING_HINT, CostAxes, cost_of_each_decision
-from csl.exceptions import InputError
+from csl.costs.errors import CostAxes, incurred_costs
 
 
 class CostSensitiveClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -37,31 +37,34 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator, ABC):
     def score(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> float:
         """Minus the mean cost of the decisions, so that higher is better."""
         X = prediction_table(self, X)
-        decided = self._axes.decision_indices(self.predict(X, costs=costs))
-        true = self._axes.class_indices(one_per_row(y, len(decided)))
-        incurred = cost_of_each_decision(self._cost_table(X, costs), true)[np.arange(len(true)), decided]
+        decided = self._axes.decision_indices(Labels.read(self.predict(X, costs=costs)))
+        true = self._axes.class_indices(Labels.read(y, len(decided)))
+        incurred = incurred_costs(self._cost_table(X, costs), true, decided)
         return -float(np.average(incurred, weights=row_weights(sample_weight, len(true))))
 
     def _learn_costs(
         self, X: Any, y: Any, weights: NDArray[np.float64], costs: Any
     ) -> tuple[NDArray[Any], NDArray[np.float64]]:
         """Fix the classes and the decisions. Return the labels and the cost table of the training rows."""
-        seen, codes = read_labels(y, weights)
+        labels = training_labels(y, weights)
         stated = self.error_costs(X) if callable(self.error_costs) else self.error_costs
         self._axes = CostAxes.of(
-            stated if hasattr(stated, "items") or costs is None else costs, seen, self.classes, self.decisions
+            stated if hasattr(stated, "items") or costs is None else costs,
+            labels.distinct,
+            self.classes,
+            self.decisions,
         )
-        self._axes.class_indices(seen[codes])
+        self._axes.class_indices(labels)
         self._needs_costs = costs is not None and self.error_costs is None
         self.classes_ = label_array(in_order(self._axes.classes))
         self.decisions_ = label_array(self._axes.decisions)
-        return seen[codes], self._cost_table(X, costs)
+        return label_array(labels.distinct)[labels.codes], self._cost_table(X, costs)
 
     def _cost_table(self, X: Any, costs: Any) -> NDArray[np.float64]:
         if costs is not None:
             return self._axes.table(costs, X.shape[0], "costs")
         if self._needs_costs:
-            raise InputError(f"The model has no error_costs: it was fitted with costs=. {ROUTING_HINT}")
+            raise fitted_with_costs("error_costs")
         if callable(self.error_costs):
             return self._axes.table(self.error_costs(X), X.shape[0], "error_costs(X)")
         return self._axes.table(self.error_costs, X.shape[0], "error_costs")

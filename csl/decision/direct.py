@@ -11,7 +11,7 @@ from csl._estimator.tables import prediction_table, training_table
 from csl._input.arguments import finite_array
 from csl._input.targets import label_array
 from csl._input.weights import row_weights
-from csl.costs.errors import CostAxes
+from csl.costs.errors import CostAxes, expected_costs
 from csl.decision._base import CostSensitiveClassifier
 from csl.exceptions import InputError
 
@@ -39,7 +39,7 @@ def decide(probabilities: Any, costs: Any) -> NDArray[Any]:
     """
     probabilities = _read_probabilities(probabilities)
     n_rows, n_classes = probabilities.shape
-    axes = CostAxes.of(costs, None) if hasattr(costs, "items") else None
+    axes = CostAxes.of(costs, ()) if hasattr(costs, "items") else None
     table = finite_array(costs, "costs") if axes is None else axes.table(costs, n_rows, "costs")
     if table.shape[:-1] not in ((n_classes,), (n_rows, n_classes)) or not table.shape[-1]:
         raise InputError(
@@ -47,7 +47,7 @@ def decide(probabilities: Any, costs: Any) -> NDArray[Any]:
             f"decisions) for [true, decision], or ({n_rows}, {n_classes}, decisions) for [row, true, "
             "decision]."
         )
-    chosen = _expected_costs(probabilities, table).argmin(axis=1)
+    chosen = expected_costs(probabilities, table).argmin(axis=1)
     return chosen if axes is None else label_array(axes.decisions)[chosen]
 
 
@@ -62,14 +62,6 @@ def _read_probabilities(probabilities: Any) -> NDArray[np.float64]:
             f"probabilities[{row}] is {array[row].tolist()}. They must be at least 0 and add up to 1."
         )
     return array
-
-
-def _expected_costs(probabilities: NDArray[np.float64], table: NDArray[np.float64]) -> NDArray[np.float64]:
-    # One class at a time, not a matrix product, so that a tie falls the same way on any machine.
-    expected = np.zeros((len(probabilities), table.shape[-1]))
-    for true in range(probabilities.shape[1]):
-        expected += probabilities[:, true, None] * table[..., true, :]
-    return expected
 
 
 class DirectDecisionClassifier(CostSensitiveClassifier):
@@ -141,7 +133,7 @@ class DirectDecisionClassifier(CostSensitiveClassifier):
         """The expected cost of each of ``decisions_``, for each row."""
         X = prediction_table(self, X)
         probabilities = class_probabilities(self.estimator_, X, self._axes.classes)
-        return _expected_costs(_read_probabilities(probabilities), self._cost_table(X, costs))
+        return expected_costs(_read_probabilities(probabilities), self._cost_table(X, costs))
 
     def predict(self, X: Any, costs: Any = None) -> NDArray[Any]:
         """The decision of least expected cost. ``costs`` is ``[row, true, decision]``."""

@@ -13,6 +13,7 @@ from csl._estimator.tables import prediction_table, take_rows, training_table
 from csl._input.arguments import finite_number, whole_number
 from csl._input.columns import blocks
 from csl._input.messages import quoted
+from csl._input.targets import Labels
 from csl._input.weights import row_weights
 from csl.decision._base import CostSensitiveClassifier
 from csl.decision.direct import decide
@@ -106,7 +107,7 @@ class MetaCostClassifier(CostSensitiveClassifier):
             fitted = fit_classifier(self.probability_estimator, X, labels, weights, seed)
             self.probabilities_ = class_probabilities(fitted, X, self.classes_)
 
-        in_table_order = np.argsort(self._axes.class_indices(self.classes_))
+        in_table_order = np.argsort(self._axes.class_indices(Labels.read(self.classes_)))
         chosen = decide(self.probabilities_[:, in_table_order], table)
         self.relabelled_ = self.decisions_[chosen]
         if (chosen == chosen[0]).all() and (labels != labels[0]).any():

@@ -1,6 +1,5 @@
 """The scikit-learn estimator around a learned policy."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -8,13 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from csl._estimator.folds import draw_seed
+from csl._estimator.metadata import COSTS_REQUESTED, fitted_with_costs
 from csl._estimator.tables import remember_columns
-from csl._input.columns import Columns, unmixed_array
+from csl._input.columns import Columns
+from csl._input.targets import Labels, label_array
+from csl.costs.errors import CostAxes, ErrorCosts
 from csl.diagnosis.cross_validation import cross_validate, read_folds
 from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, evaluate, summarize
 from csl.diagnosis.learners.learner import Learner
@@ -36,8 +37,12 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     n_jobs: int | None
     random_state: Any
 
-    # A listener is no metadata to be routed.
-    __metadata_request__fit = {"progress": UNUSED}  # noqa: RUF012
+    __metadata_request__fit = COSTS_REQUESTED | {"progress": UNUSED}  # A listener is no metadata.
+    __metadata_request__score = COSTS_REQUESTED
+
+    # Pickles of the first release lack these two.
+    _needs_costs = False  # Whether the only error costs were those passed to fit.
+    _cost_order: tuple[Any, ...] | None = None  # The classes in an array of costs, if the user named them.
 
     def fit(
         self,
@@ -60,6 +65,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
             Whole numbers count repeated cases. Other weights say how much rows matter beside each other.
         costs : array of shape (rows, classes, decisions), optional
             Error costs that differ from case to case, in the order of ``classes_`` and ``decisions_``.
+            If ``classes`` names the axes of a matrix of error costs, it names these too.
         progress : callable, optional
             Called now and then with a :class:`csl.diagnosis.Progress`.
 
@@ -81,6 +87,9 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         except SearchInterrupted as interruption:  # It carries the policy of one fold, not that of all rows.
             raise SearchInterrupted(result or interruption.result) from None
         self._adopt(policy, cases.errors.matrix, result, summarize([ledger], "training"), estimate, baselines)
+        self._needs_costs = costs is not None and self.error_costs is None
+        is_named = self.classes is not None and not hasattr(self.error_costs, "items")
+        self._cost_order = CostAxes.of(None, (), self.classes).classes if is_named else None
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -102,6 +111,10 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None) -> Evaluation:
         """The mean cost of these cases, by test and by kind of mistake. The arguments are as for ``fit``."""
         X = self._checked(X)
+        if costs is None:
+            self._require_error_costs()
+        elif self._cost_order is not None:
+            costs = ErrorCosts.read(None, Labels.read(y), self._cost_order, costs).by_row
         return evaluate(self.policy_, X, y, self.error_costs_, sample_weight, costs=costs)
 
     def next_step(self, answers: Mapping[Any, Any] | None = None) -> Step:
@@ -140,9 +153,6 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The way to learn, with the settings checked."""
 
     def _read(self, X: Any, y: Any, sample_weight: Any, costs: Any = None) -> TrainingCases:
-        if getattr(y, "shape", ())[1:] == (1,):
-            message = "A column-vector y was passed when a 1d array was expected."
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
         return TrainingCases.read(
             X,
             y,
@@ -153,6 +163,10 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
             sample_weight=sample_weight,
             costs=costs,
         )
+
+    def _require_error_costs(self) -> None:
+        if self._needs_costs:
+            raise fitted_with_costs("error_costs")
 
     def _checked(self, X: Any) -> Any:
         """``X``, if the model is fitted and a table without names is as wide as the training one."""
@@ -177,7 +191,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.policy_, self.training_, self.estimate_, self.baselines_ = policy, training, estimate, baselines
         if result is not None:
             self.result_ = result
-        self.classes_, self.decisions_ = unmixed_array(policy.classes), unmixed_array(policy.decisions)
+        self.classes_, self.decisions_ = label_array(policy.classes), label_array(policy.decisions)
         self.error_costs_ = {
             (policy.classes[true], policy.decisions[decision]): float(cost)
             for (true, decision), cost in np.ndenumerate(error_matrix)

@@ -73,6 +73,8 @@ def sweep_error_costs(
     factors = [finite_number(factor, "A factor") for factor in factors]
     if not factors or min(factors) <= 0:
         raise InputError(f"factors is {factors}. It must hold at least one number, and all above 0.")
+    if model._needs_costs and model.error_costs is None:
+        raise InputError("The model was fitted with costs=, and has no error_costs to vary. Give it some.")
     learner, cases = model._learner(), model._read(X, y, sample_weight)
     folds = [] if cv is None else read_folds(cv, cases, X, y, draw_seed(model.random_state))
     student = learner.study(cases, ignore)

@@ -5,8 +5,10 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+from csl._input.cells.numerals import read_numeral
 from csl._input.cells.words import answer_key, tidy
 from csl._input.messages import did_you_mean, note, quoted
+from csl.costs.errors import CostAxes, cost_of
 from csl.exceptions import InputError
 from csl.files.columns.answers import Speller, typed
 from csl.files.columns.numbers import holds_numbers, read_numbers
@@ -37,7 +39,8 @@ class _Entry(NamedTuple):
 
 def read_errors(source: str, options: ReadOptions, labels: Collection[str]) -> dict[tuple[Any, Any], float]:
     """``{(true, decision): cost}`` for every pair, in the spelling of the cases' ``labels``."""
-    table, at = read_cost_table(source, options, ERROR_HEADINGS, list(labels)[:MAX_CLASSES])
+    words = [label for label in labels if not read_numeral(label)]  # Any row of costs may hold a 0 and a 1.
+    table, at = read_cost_table(source, options, ERROR_HEADINGS, words[:MAX_CLASSES])
     is_long = "cost" in at or len(at) == 2
     entries = list(_long_entries(table, at) if is_long else _square_entries(table))
     label_of = _labels(table, entries, labels)
@@ -46,11 +49,11 @@ def read_errors(source: str, options: ReadOptions, labels: Collection[str]) -> d
     first_row: dict[tuple[Any, Any], int] = {}
     for entry in entries:
         pair = label_of[entry.true], label_of[entry.decision]
-        refuse_repeat(table, first_row.setdefault(pair, entry.row), entry.row, _cost_of(*pair))
+        refuse_repeat(table, first_row.setdefault(pair, entry.row), entry.row, f"the {cost_of(*pair)}")
         if math.isnan(entry.cost) and pair[0] != pair[1]:
-            raise InputError(f"{table.place(entry.row)}: {_cost_of(*pair)} is blank.")
+            raise InputError(f"{table.place(entry.row)}: the {cost_of(*pair)} is blank.")
         costs[pair] = 0.0 if math.isnan(entry.cost) else entry.cost
-    _refuse_gaps(table, costs, first_row)
+    _refuse_gaps(table, first_row)
     return costs
 
 
@@ -91,21 +94,13 @@ def _labels(table: Table, entries: list[_Entry], known: Collection[str]) -> dict
     return {cell: speller(cell) for entry in entries for cell in (entry.true, entry.decision)}
 
 
-def _refuse_gaps(
-    table: Table, costs: Collection[tuple[Any, Any]], first_row: dict[tuple[Any, Any], int]
-) -> None:
-    classes = dict.fromkeys(true for true, _ in costs)
-    for true in classes:
-        for decision in classes | dict.fromkeys(decision for _, decision in costs):
-            if true == decision or (true, decision) in costs:
-                continue
-            problem = f"{table.name}: {_cost_of(true, decision)} is missing."
-            # A slip in a decision makes a new decision, and leaves a gap where it was meant to be.
-            for (its_true, other), row in first_row.items():
-                if its_true == true and other not in classes and (hint := did_you_mean(other, [decision])):
-                    raise InputError(f"{problem} It has {quoted(other)} on {table.line(row)}.{hint}")
-            raise InputError(problem)
-
-
-def _cost_of(true: Any, decision: Any) -> str:
-    return f"the cost of deciding {quoted(decision)} when the truth is {quoted(true)}"
+def _refuse_gaps(table: Table, first_row: dict[tuple[Any, Any], int]) -> None:
+    axes = CostAxes.of_pairs(first_row)
+    if (gap := axes.first_gap(first_row)) is None:
+        return
+    problem = f"{table.name}: the {cost_of(*gap)} is missing."
+    # A slip in a decision makes a new decision, and leaves a gap where it was meant to be.
+    for (_, decision), row in first_row.items():
+        if decision not in axes.classes and (hint := did_you_mean(decision, axes.classes)):
+            raise InputError(f"{problem} It has {quoted(decision)} on {table.line(row)}.{hint}")
+    raise InputError(problem)

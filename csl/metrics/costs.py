@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.columns import in_order
-from csl._input.targets import factorize_labels, one_per_row
+from csl._input.targets import Labels
 from csl._input.weights import row_weights
-from csl.costs.errors import CostAxes, cost_of_each_decision
+from csl.costs.errors import CostAxes, incurred_costs
 from csl.exceptions import InputError
 
 
@@ -78,15 +78,12 @@ def _totals(
     y: Any, decided: Any, error_costs: Any, classes: Any, decisions: Any, sample_weight: Any
 ) -> tuple[float, NDArray[np.float64]]:
     """The total cost of the decisions made, and that of each decision if it were made for all."""
-    y = one_per_row(y, None)
-    if not len(y):
+    truth = Labels.read(y)
+    if not (n_rows := len(truth.codes)):
         raise InputError("y has no rows.")
-    decided = one_per_row(decided, len(y), "decided")
-    if classes is None:
-        classes = in_order(
-            {*factorize_labels(y)[1], *(factorize_labels(decided)[1] if decisions is None else ())}
-        )
-    axes = CostAxes.of(error_costs, y, classes, decisions)
-    options = cost_of_each_decision(axes.table(error_costs, len(y), "error_costs"), axes.class_indices(y))
-    weights = row_weights(sample_weight, len(y))
-    return float(weights @ options[np.arange(len(y)), axes.decision_indices(decided)]), weights @ options
+    made = Labels.read(decided, n_rows, "decided")
+    seen = in_order({*truth.distinct, *(made.distinct if decisions is None else ())})
+    axes = CostAxes.of(error_costs, seen, classes, decisions)
+    options = incurred_costs(axes.table(error_costs, n_rows, "error_costs"), axes.class_indices(truth))
+    weights = row_weights(sample_weight, n_rows)
+    return float(weights @ options[np.arange(n_rows), axes.decision_indices(made)]), weights @ options

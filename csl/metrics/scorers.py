@@ -7,13 +7,13 @@ scikit-learn's ``make_scorer`` calls ``predict(X)`` alone. These also hand each 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
+from csl._estimator.metadata import missing_costs
 from csl._input.columns import in_order, plain
-from csl._input.targets import factorize_labels
-from csl.costs.errors import ROUTING_HINT
+from csl._input.targets import Labels
 from csl.exceptions import InputError
 from csl.metrics.costs import savings, total_cost
 from csl.metrics.profits import profit
@@ -47,14 +47,34 @@ class _Scorer:
     stated_costs: Any
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> float:
+        while hasattr(estimator, "best_estimator_"):  # A search's own predict takes no costs.
+            estimator = estimator.best_estimator_
         wants_costs = costs is not None and get_routing_for_object(estimator).consumes("predict", ["costs"])
         decided = estimator.predict(X, costs=costs) if wants_costs else estimator.predict(X)
         axes = {} if self.metric is profit else _axes(estimator, y, bool(wants_costs))
-        if costs is None:
-            costs = self.stated_costs(X) if callable(self.stated_costs) else self.stated_costs
+        if costs is None and callable(self.stated_costs):
+            costs = self.stated_costs(X)
+        return self._score_func(y, decided, sample_weight, costs, **axes)
+
+    # TunedThresholdClassifierCV takes a scorer apart by these four names, and makes the decisions itself.
+    _sign: ClassVar[int] = 1
+    _kwargs: ClassVar[dict[str, Any]] = {}
+
+    def _score_func(
+        self, y: Any, decided: Any, sample_weight: Any = None, costs: Any = None, **axes: Any
+    ) -> float:
+        costs = self.stated_costs if costs is None else costs
+        if callable(costs):
+            raise InputError(
+                f"{self.name} was given no X here, and its costs are a function of X. Turn on metadata "
+                "routing, and pass their values to fit as costs=."
+            )
         if costs is None and self.metric is profit:
-            raise InputError(f"profit_scorer has no contact_cost. {ROUTING_HINT}")
+            raise missing_costs("profit_scorer has no contact_cost.", "contact_cost")
         return self.metric(y, decided, costs, sample_weight=sample_weight, **axes)
+
+    def _get_metadata_request(self) -> MetadataRequest:
+        return self.get_metadata_routing()
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner=self.name)
@@ -83,4 +103,4 @@ def _axes(estimator: Any, y: Any, shared_with_model: bool) -> dict[str, Any]:
         return asdict(model._axes)
     if not hasattr(estimator, "classes_"):
         return {}
-    return {"classes": in_order({*map(plain, estimator.classes_), *factorize_labels(y)[1]})}
+    return {"classes": in_order({*map(plain, estimator.classes_), *Labels.read(y).distinct})}

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.columns import Columns, is_blank, plain, unmixed_array
+from csl._input.columns import Columns, is_blank, plain
 from csl._input.messages import did_you_mean, quoted
+from csl._input.targets import label_array
 from csl.costs import PriceList
 from csl.exceptions import InputError
 from csl.policy.nodes import Node
@@ -194,7 +195,7 @@ class Policy:
     @cached_property
     def _node_decisions(self) -> NDArray[Any]:
         position = {decision: index for index, decision in enumerate(self.decisions)}
-        decisions = unmixed_array(self.decisions)
+        decisions = label_array(self.decisions)
         return decisions[[0 if node.children else position[node.decision] for node in self.nodes]]
 
 

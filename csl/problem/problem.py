@@ -15,9 +15,10 @@ from csl._engine.task import NONE, Column, Task, Test
 from csl._input.arguments import finite_array, non_negative_number, whole_number
 from csl._input.capacity import MAX_COLUMNS, MAX_DECISIONS, MAX_PATH, MAX_ROWS, refuse_above
 from csl._input.columns import Columns, plain
+from csl._input.targets import Labels
 from csl._input.weights import row_weights
 from csl.costs import PriceList
-from csl.costs.errors import CostMatrix
+from csl.costs.errors import ErrorCosts
 from csl.costs.prices import price_columns
 from csl.exceptions import InputError
 from csl.problem.answers import encode_answers, ordered_columns
@@ -127,13 +128,29 @@ class Problem:
         ('ill', 'well')
         """
         table = _table(X)
-        costs = CostMatrix.parse(error_costs, y, classes)
-        kinds = costs.encode(y)
-        if len(kinds) != table.n_rows:
-            raise InputError(f"y has {len(kinds)} labels, and X has {table.n_rows} rows.")
-        problem = cls.__new__(cls)
+        labels = Labels.read(y, table.n_rows)
+        costs = ErrorCosts.read(error_costs, labels, classes)
+        problem = cls._of_classes(
+            table, costs.class_indices(labels), costs.matrix, test_costs, test_of, ordered, sample_weight
+        )
         problem.decisions = costs.decisions
-        problem._encode(table, costs.matrix, kinds, test_costs, test_of, ordered, sample_weight)
+        return problem
+
+    @classmethod
+    def _of_classes(
+        cls,
+        table: Columns,
+        classes: NDArray[np.intp],
+        matrix: NDArray[np.float64],
+        test_costs: Any,
+        test_of: Any,
+        ordered: Any,
+        sample_weight: Any,
+    ) -> Self:
+        """The same, with classes and decisions known by their positions in the matrix."""
+        problem = cls.__new__(cls)
+        problem.decisions = tuple(range(matrix.shape[1]))
+        problem._encode(table, matrix, classes, test_costs, test_of, ordered, sample_weight)
         return problem
 
     def __repr__(self) -> str:

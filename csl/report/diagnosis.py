@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from csl import plots
 from csl.diagnosis import Baselines, Evaluation, SweepPoint, sweep_error_costs
 from csl.diagnosis.base import PolicyClassifier
+from csl.exceptions import InputError
 from csl.policy import Policy
 from csl.report.chart import chart_of, walk_steps
 from csl.report.page import inline_plot, render
@@ -39,6 +40,10 @@ def diagnosis_report(
         The HTML. Save it as UTF-8.
     """
     check_is_fitted(model)
+    if model._needs_costs:
+        raise InputError(
+            "A report prices mistakes by error_costs, and this model was fitted with costs= alone."
+        )
     validated = model
     if model.estimate_ is None or model.cv is None:
         validated = clone(model).set_params(cv=_FOLDS).fit(X, y, sample_weight)
@@ -72,6 +77,7 @@ def diagnosis_page(
         for true, row in zip(estimate.classes, estimate.confusion, strict=True)
         for decision, weight in zip(estimate.decisions, row, strict=True)
     }
+    right = [(true, true) for true in estimate.classes if true in estimate.decisions]
     ways = (estimate, baselines.nothing, baselines.everything)
     return render(
         "diagnosis.html",
@@ -83,7 +89,7 @@ def diagnosis_page(
         baselines=baselines,
         proved=proved,
         shares=shares,
-        right_share=sum(shares[true, true] for true in estimate.classes),
+        right_share=sum(shares[pair] for pair in right) if right else None,
         longest_bar=max(way.test_cost + abs(way.error_cost) for way in ways),
         dearest_item=max(map(abs, [0, *estimate.by_test.values(), *estimate.by_mistake.values()])),
         sweep=[(point, chart_of(point.policy)) for point in sweep],

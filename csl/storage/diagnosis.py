@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import fields
+from itertools import product
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.columns import in_order, plain
+from csl._input.columns import plain
+from csl.costs.errors import CostAxes
 from csl.diagnosis.evaluation import SOURCES, Baselines, Evaluation
 from csl.policy import Policy
 from csl.result import Result
@@ -73,10 +75,10 @@ def decode(saved: Field) -> "DiagnosticClassifier":
 def read(saved: Field) -> Contents:
     policy = policy_codec.decode(saved["policy"])
     classes, decisions = policy.classes, policy.decisions
-    if not classes or decisions[: len(classes)] != classes or list(classes) != in_order(classes):
-        saved["policy"]["decisions"].refuse("must begin with the classes, in sorted order")
-    if list(decisions[len(classes) :]) != in_order(decisions[len(classes) :]):
-        saved["policy"]["decisions"].refuse("must end with the other decisions, in sorted order")
+    if not classes or CostAxes.of_pairs(list(product(classes, decisions))) != CostAxes(classes, decisions):
+        saved["policy"]["decisions"].refuse(
+            "must be sorted like the classes, with those that are classes first"
+        )
     estimate, baselines = saved["estimate"], saved["baselines"]
     if estimate.is_null != baselines.is_null:
         baselines.refuse("must be null exactly when the estimate is")

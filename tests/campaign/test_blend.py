@@ -1,12 +1,15 @@
 """The default learner, against known truths and against scikit-learn."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import csl
-from csl.campaign.blend import trees
+from csl.campaign.blend import boosting, trees
 from csl.campaign.blend.additive import fit_curves
 from csl.campaign.blend.losses import Gamma, Logistic
 
@@ -19,7 +22,7 @@ def test_exported_trees_predict_as_scikit_learn_does(loss):
     booster = loss.booster(max_depth=trees.DEPTH, max_iter=40).fit(
         bins, y if isinstance(loss, Logistic) else y + 1.0
     )
-    intercept, exported = trees.export(booster, [np.arange(40) * 2.5] * 3)
+    intercept, exported = boosting.export(booster, [np.arange(40) * 2.5] * 3)
     expected = booster.predict_proba(bins)[:, 1] if isinstance(loss, Logistic) else booster.predict(bins)
     np.testing.assert_allclose(loss.mean(intercept + exported(bins.T * 2.5)), expected)
 
@@ -75,3 +78,34 @@ def test_hundreds_of_categories_each_get_their_own_rate():
     X = pd.DataFrame({"postcode": [f"P{code}" for code in codes]})
     model = csl.CampaignModel(1).fit(X, 10 * (random.random(10_000) < rates[codes]))
     assert np.corrcoef(model.response_probability(X), rates[codes])[0, 1] > 0.9
+
+
+def renamed(booster):
+    booster._forest = vars(booster).pop("_predictors")
+
+
+def reinterpreted(booster):
+    """The fields keep their names, and the booster's own predictions no longer follow from them."""
+    honest = copy.deepcopy(booster)
+    booster.predict, booster.predict_proba = honest.predict, getattr(honest, "predict_proba", None)
+    for (predictor,) in booster._predictors:
+        predictor.nodes["value"] *= -1
+
+
+@pytest.mark.parametrize("change", [renamed, reinterpreted])
+def test_a_change_in_the_private_fields_of_scikit_learn_breaks_nothing(change, monkeypatch, tmp_path):
+    for booster in (HistGradientBoostingClassifier, HistGradientBoostingRegressor):
+
+        def fit(self, X, y, fit=booster.fit, **options):
+            change(fit(self, X, y, **options))
+            return self
+
+        monkeypatch.setattr(booster, "fit", fit)
+    random = np.random.default_rng(0)
+    X = random.normal(size=(6000, 3))
+    truth = np.where(X[:, 0] * X[:, 1] > 0, 0.4, 0.02)
+    gifts = np.where(X[:, 2] > 0, 30, 10)
+    csl.save(csl.CampaignModel(1).fit(X, gifts * (random.random(6000) < truth)), tmp_path / "model.json")
+    model = csl.load(tmp_path / "model.json")
+    assert np.abs(model.response_probability(X) - truth).mean() < 0.05
+    assert np.abs(model.expected_amount(X) - gifts).mean() < 1

@@ -125,8 +125,8 @@ def test_a_fitted_estimator_can_be_used_as_it_is():
         (np.ones((3, 3)), r"shape \(3, 3\)"),
         (np.ones((5, 2, 2)), r"\(4, 2, 2\) for \[row, true, decision\]"),
         ([[0, np.nan], [1, 0]], r"error_costs\[0, 1\] is NaN"),
-        ({("ill", "well"): np.inf, ("well", "ill"): 1}, r'\["ill", "well"\].* is infinite'),
-        ({("sick", "well"): 1, ("well", "sick"): 1}, r'"ill" \(row 3\) has no costs'),
+        ({("ill", "well"): np.inf, ("well", "ill"): 1}, r'"well" when the truth is "ill" is inf'),
+        ({("sick", "well"): 1, ("well", "sick"): 1}, r'"ill" \(row 3 of y\) has no error costs'),
         (lambda X: np.ones(len(X)), r"error_costs\(X\) has the shape \(4,\)"),
     ],
 )

@@ -234,7 +234,7 @@ def test_bad_settings_are_named_and_leave_the_model_as_it_was(settings, message)
     ("X", "y", "message"),
     [
         (np.empty((0, 2)), [], "no rows"),
-        ([[1], [2]], [0], "2 rows, and y has 1"),
+        ([[1], [2]], [0], "y has 1 values, and there are 2 rows"),
         ([[1], [np.inf]], [0, 1], "column 0 is infinite in row 1"),
         ([[1], [2]], [0, None], "blank .* in row 1"),
         (np.zeros((3000, 1)), np.arange(3000), "3,000 classes, and the limit is 2,000"),

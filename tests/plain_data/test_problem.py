@@ -132,7 +132,7 @@ def test_a_column_without_a_price_is_left_out_with_a_warning():
         ({"error_costs": {("ill", "well"): 9, ("well", "well"): 0}}, 'truth is "well" is missing'),
         ({"y": ["ill", "wel"]}, r'"wel" \(row 1 of y\) has no error costs'),
         ({"y": ["ill", None]}, r"y is blank \(NaN\) in row 1"),
-        ({"y": ["ill"]}, "1 labels, and X has 2 rows"),
+        ({"y": ["ill"]}, "y has 1 values, and there are 2 rows"),
         ({"X": CASES[:0], "y": []}, "X is empty"),
         ({"X": [0, 1]}, "rows by columns"),
         ({"X": CASES.assign(age=["a", "b"]), "ordered": ["age"]}, '"age" must hold rank codes'),

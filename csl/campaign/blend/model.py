@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from csl._estimator.folds import deal_folds
 from csl._input.encoding import Encoding, Values, in_blocks, take
 from csl.campaign.blend.additive import Curve, fit_curves
+from csl.campaign.blend.boosting import fit_trees
 from csl.campaign.blend.features import learn_features, make_features
 from csl.campaign.blend.losses import Floats, Gamma, Logistic, Loss
-from csl.campaign.blend.trees import Trees, fit_trees
+from csl.campaign.blend.trees import Trees
 
 _N_FOLDS = 4
 _LEAST_FOR_TREES = 60  # Rows of the rarer class.

@@ -90,7 +90,7 @@ class DefaultLearner:
             listener(Progress("teacher"))
             teacher = Teacher.fit(real, None if isinstance(self.teacher, str) else self.teacher, random)
         # Costs that differ by row can make a test worthwhile though it says nothing of the class.
-        if teacher is not None and (teacher.has_skill or real.truth.row_costs is not None):
+        if teacher is not None and (teacher.has_skill or real.truth.errors.by_row is not None):
             sample, from_labels = _with_simulated_rows(real, self.size.simulated_rows, random)
             probabilities = (1 - from_labels[:, None]) * teacher.probabilities(sample.values)
             probabilities += from_labels[:, None] * sample.truth.certainties()

@@ -44,7 +44,7 @@ def default_penalty(table: SearchTable) -> float:
 
 def _typical_error(truth: Truth) -> float:
     """The root mean square of what is at stake for a row, among the decisions that are best for some row."""
-    losses = truth.losses(truth.certainties())
+    losses = truth.loss_of()
     stakes = np.ptp(losses[:, np.unique(losses.argmin(axis=1))], axis=1)
     largest = float(stakes.max())
     return largest and largest * math.sqrt(np.average((stakes / largest) ** 2, weights=truth.weights))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from csl._input.columns import Columns
 from csl.diagnosis.learners.finishing import finish
 from csl.diagnosis.learners.learner import search
 from csl.diagnosis.learners.search_table import in_raw_values, prices_of
@@ -79,8 +80,6 @@ def _problem(cases: TrainingCases, questions: list[Question]) -> Problem:
         "ordered": [question.ordered for question in questions],
         "sample_weight": None if (truth.weights == 1).all() else truth.weights,
     }
-    if truth.row_costs is not None:
-        return Problem(table, truth.losses(truth.certainties()), prices, **details)
-    return Problem.from_labels(
-        table, truth.labels, prices, dict(np.ndenumerate(cases.errors.matrix)), **details
-    )
+    if truth.errors.by_row is not None:
+        return Problem(table, truth.loss_of(), prices, **details)
+    return Problem._of_classes(Columns(table), truth.labels, cases.errors.matrix, prices, **details)

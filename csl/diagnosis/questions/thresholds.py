@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 from sklearn.tree import DecisionTreeClassifier
 
+from csl._estimator.bins import midpoints
 from csl.diagnosis.training.sample import Sample
 from csl.diagnosis.training.truth import Truth
 
@@ -43,7 +44,7 @@ def quantile_cuts(values: NDArray[np.float64], truth: Truth, count: int) -> NDAr
     """Round numbers near quantiles in which all classes weigh alike, and ever further into the tails."""
     known = ~np.isnan(values)
     distinct, ranks = np.unique(values[known], return_inverse=True)
-    gaps = _midpoints(distinct)
+    gaps = midpoints(distinct)
     if len(gaps) <= count:
         return gaps
     balanced = truth.weights / truth.class_weights()[truth.labels]
@@ -68,7 +69,7 @@ def tree_cuts(sample: Sample, n_leaves: int) -> list[NDArray[np.float64]]:
         warnings.filterwarnings("ignore", "The number of unique classes")  # They are classes all the same.
         tree = learner.fit(ranks, sample.truth.labels, sample.truth.weights).tree_
     cuts = [
-        _midpoints(values)[tree.threshold[tree.feature == position].astype(np.intp)]
+        midpoints(values)[tree.threshold[tree.feature == position].astype(np.intp)]
         for position, values in enumerate(distinct)
     ]
     return [each[~np.isnan(each)] for each in cuts]
@@ -94,10 +95,3 @@ def roundest(low: float, high: float) -> float:
         if low <= candidate <= high:
             return candidate
     return low
-
-
-def _midpoints(ascending: NDArray[np.float64]) -> NDArray[np.float64]:
-    middle = ascending[:-1] / 2 + ascending[1:] / 2
-    return np.where(
-        middle == ascending[1:], ascending[:-1], middle
-    )  # Adjacent floats have none between them.

@@ -11,7 +11,7 @@ from csl._input.capacity import MAX_COLUMNS, refuse_above
 from csl._input.columns import Columns, blocks, is_numeric
 from csl._input.messages import quoted
 from csl.costs import PriceList
-from csl.costs.errors import CostMatrix
+from csl.costs.errors import ErrorCosts
 from csl.costs.prices import price_columns
 from csl.diagnosis.training.misleading_columns import (
     looks_like_identifier,
@@ -94,7 +94,7 @@ class TrainingCases:
         return replace(cases, test_of=usable)
 
     @property
-    def errors(self) -> CostMatrix:
+    def errors(self) -> ErrorCosts:
         return self.truth.errors
 
     def take(self, rows: NDArray[np.intp]) -> Self:

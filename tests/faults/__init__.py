@@ -1,0 +1,1 @@
+"""Inputs that once gave a wrong result, each with the right one."""
