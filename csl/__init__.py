@@ -31,6 +31,8 @@ _MODULE_OF = {
     "Verification": "csl.solver.verification",
     "decide": "csl.decision.direct",
     "load": "csl.storage.envelope",
+    "read_cases": "csl.files.cases",
+    "read_errors": "csl.files.errors",
     "read_prices": "csl.files.prices",
     "save": "csl.storage.envelope",
     "solve": "csl.solver.search",
@@ -62,6 +64,8 @@ if TYPE_CHECKING:
     from csl.decision.metacost import MetaCostClassifier as MetaCostClassifier
     from csl.diagnosis.classifier import DiagnosticClassifier as DiagnosticClassifier
     from csl.diagnosis.greedy import GreedyDiagnosticClassifier as GreedyDiagnosticClassifier
+    from csl.files.cases import read_cases as read_cases
+    from csl.files.errors import read_errors as read_errors
     from csl.files.prices import read_prices as read_prices
     from csl.policy import Node as Node
     from csl.policy import Policy as Policy

@@ -1,6 +1,6 @@
 """The order in which questions are tried.
 
-The ranking for limited discrepancy is the twin of csl.reference.offers.
+The ranking for limited discrepancy is the twin of csl.reference.ranking.
 Its floats are computed in the reference's order, so that both engines rank alike.
 """
 

@@ -1,4 +1,4 @@
-"""Rows through a policy. The twin of csl._routing.follow_in_numpy."""
+"""Rows through a policy. The twin of csl._engine.routes.follow_in_numpy."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 

@@ -19,18 +19,22 @@ class Routes(NamedTuple):
     child: NDArray[np.int32]
 
 
-def follow_in_numpy(routes: Routes, matrix: NDArray[Any]) -> NDArray[np.int32]:
+def follow_in_numpy(routes: Routes, matrix: NDArray[Any], start: int = 0) -> NDArray[np.int32]:
     """Drop all rows through the tree together, dividing them at each question."""
     leaves = np.empty(len(matrix), dtype=np.int32)
-    pending = [(0, np.arange(len(matrix)))]
+    pending = [(start, np.arange(len(matrix)))]
     while pending:
         node, rows = pending.pop()
-        own = slice(routes.first[node], routes.first[node + 1])
-        if own.start == own.stop:
+        if routes.first[node] == routes.first[node + 1]:
             leaves[rows] = node
             continue
-        values = matrix[rows, routes.column[node]].astype(np.float64)
-        children = np.append(routes.child[own], routes.blank[node])  # NaN sorts after infinity.
-        reached = children[np.searchsorted(routes.upper[own], values)]
+        reached = step(routes, node, matrix[rows, routes.column[node]])
         pending += [(child, rows[reached == child]) for child in np.unique(reached)]
     return leaves
+
+
+def step(routes: Routes, node: int, values: NDArray[Any]) -> NDArray[np.int32]:
+    """The child of a question that each value leads to."""
+    own = slice(routes.first[node], routes.first[node + 1])
+    children = np.append(routes.child[own], routes.blank[node])  # NaN sorts after infinity.
+    return children[np.searchsorted(routes.upper[own], values.astype(np.float64))]

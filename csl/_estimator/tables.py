@@ -9,8 +9,9 @@ from scipy import sparse
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from csl._input.columns import Columns, two_dimensional
-from csl._input.encoding import Encoding, Values
+from csl._estimator.encoding import Encoding, Values
+from csl._input.columns import two_dimensional
+from csl._input.frames import Columns, collected, is_frame, with_columns, with_rows
 from csl._input.messages import did_you_mean, quoted
 from csl.exceptions import InputError
 
@@ -26,12 +27,12 @@ class RawTableMixin:
 
 def as_table(X: Any) -> Any:
     """A frame, a sparse matrix or an array, with at least one row and one column; or a list of documents."""
-    if _is_documents(X):
+    if is_frame(X):
+        X = collected(X)
+    elif _is_documents(X):
         return np.asarray(X, dtype=object)
-    if sparse.issparse(X):
-        X = X.tocsr()
-    elif not hasattr(X, "columns"):
-        X = two_dimensional(X)
+    else:
+        X = X.tocsr() if sparse.issparse(X) else two_dimensional(X)
     for size, unit in zip(X.shape, ("sample", "feature"), strict=True):
         if not size:
             raise InputError(f"X has 0 {unit}(s) (shape={X.shape}) while a minimum of 1 is required.")
@@ -51,7 +52,7 @@ def _width(table: Any) -> int:
 def training_table(estimator: Any, X: Any) -> Any:
     """X as a table, whose columns the estimator remembers."""
     X = as_table(X)
-    remember_columns(estimator, Columns(X).names if hasattr(X, "columns") else None, _width(X))
+    remember_columns(estimator, Columns(X).names if is_frame(X) else None, _width(X))
     return X
 
 
@@ -68,14 +69,14 @@ def prediction_table(estimator: Any, X: Any) -> Any:
     """The training columns of X, in their order: by name from one frame to another, else by position."""
     check_is_fitted(estimator)
     X, names = as_table(X), estimator._column_names
-    if names is not None and hasattr(X, "columns"):
+    if names is not None and is_frame(X):
         table = Columns(X)
         for name in names:
             if name not in table:
                 raise InputError(
                     f"X has no column {quoted(name)}.{did_you_mean(name, set(table.names) - set(names))}"
                 )
-        return X if table.names == tuple(names) else X[list(names)]
+        return X if table.names == tuple(names) else with_columns(X, names)
     if _width(X) != estimator.n_features_in_:
         raise InputError(
             f"X has {_width(X)} features, but {type(estimator).__name__} is expecting "
@@ -87,8 +88,8 @@ def prediction_table(estimator: Any, X: Any) -> Any:
 def take_rows(X: Any, rows: NDArray[Any]) -> Any:
     """Some rows of a table, by index or by mask."""
     if rows.dtype == bool:
-        return X if rows.all() else _safe_indexing(X, np.flatnonzero(rows))
-    return _safe_indexing(X, rows)
+        return X if rows.all() else take_rows(X, np.flatnonzero(rows))
+    return with_rows(X, rows) if is_frame(X) else _safe_indexing(X, rows)
 
 
 def column_positions(X: Any, wanted: Any, what: str) -> list[int]:
@@ -112,13 +113,12 @@ def learn_encoding(
     """How to read the columns at these positions, and their values."""
     table = Columns(X)
     positions = range(len(table.names)) if positions is None else positions
-    declared = [str(dtype).lower().startswith(("categor", "enum")) for dtype in getattr(X, "dtypes", ())]
-    as_categories = {*categorical, *np.flatnonzero(declared).tolist()}
-    return Encoding.learn((table.names[at], table[table.names[at]], at in as_categories) for at in positions)
+    sources = ((at, table.source(table.names[at])) for at in positions)
+    return Encoding.learn((source, at in categorical or bool(source.categorical)) for at, source in sources)
 
 
 def read_values(encoding: Encoding, X: Any, positions: Sequence[int] | None = None) -> Values:
     """The values of a table from ``prediction_table``."""
     table = Columns(X)
     names = table.names if positions is None else [table.names[at] for at in positions]
-    return [column.read(table[name]) for column, name in zip(encoding.columns, names, strict=True)]
+    return encoding.read(map(table.source, names))

@@ -1,7 +1,6 @@
-"""Arrays and data frames as named NumPy columns, with one spelling of a blank."""
+"""Any sequence of values as a NumPy column, with one spelling of a blank."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -9,44 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.messages import did_you_mean, listing, quoted
+from csl._input.cells.readers import plain_cell
 from csl.exceptions import InputError
 
 
-class _CellTypeError(InputError, TypeError):
+class CellTypeError(InputError, TypeError):
     """A cell holds something like a list. scikit-learn's callers expect a TypeError for that."""
 
-
-class Columns:
-    """A table of cases. Columns are known by name in a pandas or Polars frame, and by position otherwise.
-
-    A column comes out as numbers or booleans, with NaN for a blank, or as objects, with None for a blank.
-    """
-
-    names: tuple[Hashable, ...]
-    named: bool
-    n_rows: int
-    #: The whole table, if it is one array of numbers.
-    matrix: NDArray[Any] | None
-
-    def __init__(self, X: Any) -> None:
-        self.named = hasattr(X, "columns")
-        self._table: Any = X if self.named else two_dimensional(X)
-        self.names = tuple(map(plain, X.columns)) if self.named else tuple(range(self._table.shape[1]))
-        self.n_rows = self._table.shape[0]
-        self.matrix = None if self.named or not is_numeric(self._table) else self._table
-        self._positions = {name: position for position, name in enumerate(self.names)}
-        if len(self._positions) < len(self.names):
-            repeated = [name for name, count in Counter(self.names).items() if count > 1]
-            raise InputError(f"X has more than one column named {listing(repeated)}.")
-
-    def __contains__(self, name: Hashable) -> bool:
-        return name in self._positions
-
-    def __getitem__(self, name: Hashable) -> NDArray[Any]:
-        if name not in self:
-            raise InputError(f"X has no column {quoted(name)}.{did_you_mean(name, self.names)}")
-        return as_column(self._table[name] if self.named else self._table[:, self._positions[name]])
+    def __str__(self) -> str:
+        return f"Every argument must be a string or a number, in every cell: {self.args[0]}."
 
 
 def two_dimensional(X: Any) -> NDArray[Any]:
@@ -78,14 +48,23 @@ def _as_array(values: Any) -> NDArray[Any]:
 
 
 def as_column(values: Any) -> NDArray[Any]:
-    """One column, series or list as numbers if all its values are numbers or blank, else as objects."""
-    array = _as_array(values)
-    if is_numeric(array):
-        return array
+    """The same as ``as_cells``, but a duration counts days and a date is text."""
+    array = as_cells(values)
     if array.dtype.kind == "m":
-        return array / np.timedelta64(1, "D")  # Durations count in days.
+        return array / np.timedelta64(1, "D")
     if array.dtype.kind == "M":
         return np.where(np.isnat(array), np.array(None), array.astype(str).astype(object))
+    return array
+
+
+def as_cells(values: Any) -> NDArray[Any]:
+    """A series or list as numbers or times, if all its values are such or blank. Otherwise, as objects.
+
+    A blank is NaN among numbers, and None among objects.
+    """
+    array = _as_array(values)
+    if array.dtype.kind in "biufmM":
+        return array
     objects = array.astype(object, copy=False)
     kinds = set(map(type, objects.flat))
     if kinds <= {str, type(None)} and str in kinds:
@@ -106,6 +85,14 @@ def is_numeric(array: NDArray[Any]) -> bool:
     return array.dtype.kind in "biuf"
 
 
+def in_double_precision(numbers: NDArray[Any]) -> NDArray[np.float64]:
+    """In single precision 0.1 is 0.10000000149, and a policy takes it for 0.1."""
+    if numbers.dtype != np.float32:
+        return numbers.astype(np.float64)
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    return distinct.astype(str).astype(np.float64)[codes]
+
+
 def is_blank(value: object) -> bool:
     """Whether one value is None, NaN, or pandas' NA or NaT."""
     try:
@@ -121,6 +108,8 @@ def blanks(column: NDArray[Any]) -> NDArray[np.bool_]:
 
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value that it stands for."""
+    if isinstance(value, np.datetime64 | np.timedelta64):  # In nanoseconds, its item is a bare number.
+        return plain_cell(value)
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -155,8 +144,6 @@ def factorize(column: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
     try:
         values = in_order(set(cells))
     except TypeError as error:
-        raise _CellTypeError(
-            f"Every argument must be a string or a number, in every cell: {error}."
-        ) from error
+        raise CellTypeError(error) from error
     index = {value: code for code, value in enumerate(values)}
     return np.fromiter(map(index.__getitem__, cells), dtype=np.intp, count=len(cells)), values

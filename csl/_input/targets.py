@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.columns import as_column, factorize, plain
-from csl._input.encoding import read_numbers
+from csl._input.inference import learn_numbers
 from csl._input.messages import note, quoted
+from csl._input.schema import finite
+from csl._input.source import SourceColumn
 from csl.exceptions import InputError
 
 
@@ -81,7 +83,8 @@ def label_array(labels: Sequence[Hashable]) -> NDArray[Any]:
 
 def read_outcomes(y: Any, n_rows: int | None, what: str = "y") -> NDArray[np.float64]:
     """Numbers, with NaN for a blank."""
-    return read_numbers(one_per_row(y, n_rows, what), what)
+    column = SourceColumn(what, one_per_row(y, n_rows, what))
+    return finite(learn_numbers(column).read(column).astype(np.float64, copy=False), what)
 
 
 def read_amounts(y: Any, n_rows: int | None = None, what: str = "y") -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
+from csl._estimator.encoding import TextColumn, Values, in_blocks
 from csl._estimator.tables import (
     RawTableMixin,
     column_positions,
@@ -15,7 +16,6 @@ from csl._estimator.tables import (
     read_values,
 )
 from csl._input.arguments import finite_number
-from csl._input.encoding import TextColumn, Values, in_blocks
 from csl.calibration._base import ProbabilityClassifier
 from csl.exceptions import InputError
 

@@ -12,11 +12,11 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
 from csl._estimator.bins import midpoints
+from csl._estimator.encoding import in_blocks
 from csl._estimator.folds import split_rows
 from csl._estimator.metadata import GROUPS_REQUESTED
 from csl._estimator.tables import RawTableMixin, learn_encoding, prediction_table, read_values
 from csl._input.arguments import non_negative_number, one_of
-from csl._input.encoding import in_blocks
 from csl.calibration._base import ProbabilityClassifier
 from csl.exceptions import InputError
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.encoding import Encoding, TextColumn, Values
+from csl._estimator.encoding import Encoding, TextColumn, Values
 
 _GIVEAWAY = 0.97  # Area under the ROC curve. An honest column of a campaign seldom reaches 0.8.
 _LEAST_PER_CLASS = 10

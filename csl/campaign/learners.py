@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._estimator.delegation import class_probabilities, fit_clone, require_probabilities, table_for
+from csl._estimator.encoding import Encoding, Values, take
 from csl._estimator.tables import take_rows
 from csl._input.arguments import finite_array
-from csl._input.encoding import Encoding, Values, take
 from csl.campaign.blend.model import Blend, fit_amount, fit_response
 from csl.selection_bias._base import SelectedOutcomeRegressor
 

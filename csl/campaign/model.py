@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 
+from csl._estimator.encoding import TextColumn, take
 from csl._estimator.folds import draw_seed, holds_out_each_row_once, split_rows
 from csl._estimator.metadata import COSTS_REQUESTED, fitted_with_costs
 from csl._estimator.tables import (
@@ -22,7 +23,6 @@ from csl._estimator.tables import (
     training_table,
 )
 from csl._input.arguments import non_negative_number, one_of
-from csl._input.encoding import TextColumn, take
 from csl._input.messages import quoted
 from csl._input.targets import read_amounts
 from csl._input.weights import row_weights
@@ -210,8 +210,8 @@ class CampaignModel(RawTableMixin, BaseEstimator):
     def categories_(self) -> dict[Hashable, tuple[str, ...]]:
         return {
             column.name: tuple(filter(None, column.levels)) if isinstance(column, TextColumn) else ()
-            for column in self._encoding.columns
-            if isinstance(column, TextColumn) or column.dates
+            for column, schema in zip(self._encoding.columns, self._encoding.schema, strict=True)
+            if schema.kind in ("category", "date")
         }
 
     def _read_history(

@@ -4,6 +4,7 @@
 Estimators, pandas and the reports are imported only once a command runs, so that help comes at once.
 """
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -25,11 +26,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         )
         sys.exit(2)
 
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # It was closed, so nobody wants what is written to it.
+            setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
     signal.signal(signal.SIGTERM, _exit)
     try:
         from csl.cli.program import program
 
-        program.main(arguments, prog_name="csl")
+        program.main(
+            arguments, prog_name="csl", windows_expand_args=False
+        )  # A star may be a code for a blank.
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

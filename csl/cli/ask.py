@@ -1,26 +1,26 @@
 """``csl ask``"""
 
 import io
-import math
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, TextIO
 
 import click
 
 from csl._input.cells.numerals import read_numeral
-from csl._input.cells.words import BLANKS, answer_key
+from csl._input.cells.readers import Unreadable
+from csl._input.cells.words import answer_key
 from csl._input.columns import in_order
 from csl._input.messages import did_you_mean, quoted
+from csl._input.schema import ColumnSchema
 from csl.cli import options
-from csl.cli.models import load_chart, vocabulary_of
+from csl.cli.models import load_chart
 from csl.cli.terminal import print_json
 from csl.exceptions import InputError
-from csl.files.columns.answers import Speller
 from csl.policy import Policy, Step
 from csl.policy.views.wording import column_name, money, percent, printable
 
-_UNKNOWN = (BLANKS | {"unknown"}) - {""}
 _OTHER = object()  # Equal to no answer, so the policy takes its fallback.
 
 
@@ -40,13 +40,13 @@ def ask(model: str, as_json: bool) -> None:
     screen = sys.stderr if as_json else sys.stdout
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
-    vocabulary = vocabulary_of(policy)
-    if vocabulary:
+    if policy._answers:
         print('Type each result, or "unknown" if there is none.', file=screen)
     answers: dict[Any, Any] = {}
     while (step := policy.next_step(answers)).test is not None:
-        known = vocabulary[step.test]
-        answers[step.test] = _answer(_question(policy, step, known), known, screen)
+        column, named = policy._schema[step.test], policy._answers[step.test]
+        read = partial(_measurement, column) if column.is_measured else partial(_choice, column, named)
+        answers[step.test] = _answer(_question(policy, step), read, screen)
 
     if as_json:
         probabilities = [{"class": name, "probability": p} for name, p in step.probabilities.items()]
@@ -56,15 +56,18 @@ def ask(model: str, as_json: bool) -> None:
         print(_verdict(step))
 
 
-def _question(policy: Policy, step: Step, known: Collection[Any] | None) -> str:
+def _question(policy: Policy, step: Step) -> str:
     test = policy.test_of[step.test]
     price = "already paid" if test in step.tests else f"costs {money(step.price)}"
     source = "" if test == step.test else f"from {column_name(test)}, "
-    choices = "a number" if known is None else " / ".join(map(printable, in_order(known))) or "any result"
+    column = policy._schema[step.test]
+    choices = " / ".join(map(printable, in_order(policy._answers[step.test]))) or "any result"
+    if column.is_measured:
+        choices = f"a {column.kind}" + (f", in {printable(column.unit)}" if column.unit else "")
     return f"{column_name(step.test)} ({source}{price}) [{choices}]: "
 
 
-def _answer(question: str, known: Collection[Any] | None, screen: TextIO) -> Any:
+def _answer(question: str, read: Callable[[str], Any], screen: TextIO) -> Any:
     while True:
         print(question, end="", file=screen, flush=True)
         line = sys.stdin.readline() if sys.stdin else ""
@@ -73,30 +76,37 @@ def _answer(question: str, known: Collection[Any] | None, screen: TextIO) -> Any
         if not line:
             raise InputError("The answers ended before a decision was reached.")
         try:
-            return _number(line.strip()) if known is None else _choice(line.strip(), known)
+            return read(line.strip())
         except InputError as slip:
             print(f"  {printable(str(slip))}", file=screen)
 
 
-def _number(text: str) -> float | None:
-    if answer_key(text) in _UNKNOWN:
-        return None
+def _measurement(column: ColumnSchema, text: str) -> str | None:
+    """The text itself, once it is known that the policy can read it."""
     numeral = read_numeral(text)
-    # In a file "5o" could be a number with a unit. Typed by hand, it is a slip.
-    if numeral is None or numeral.unit.isalpha() or math.isinf(numeral.value("point")):
-        raise InputError(f'{quoted(text)} is not a number. Type digits only, or "unknown".')
-    if numeral.ambiguous and "," in text:
+    if numeral and column.unit == "%" and not numeral.unit and column.reader(text) is not None:
+        raise InputError(f"Type {text}% if that is what you mean.")
+    if numeral and numeral.ambiguous and "," in text and column.decimal is None:
         raise InputError(f"Type {numeral.point:.12g} or {numeral.comma:.12g}, whichever you mean.")
-    return numeral.value("point")
+    try:
+        if column.reader(text) is None and not text:
+            raise Unreadable(f"is not a {column.kind}")
+    except Unreadable as problem:
+        # In a file "5o" could be a number with a unit. Typed by hand, it is a slip.
+        cause = "is not a number" if column.kind == "number" and not column.unit else problem
+        raise InputError(f'{quoted(text)} {cause}. Type it again, or "unknown".') from None
+    return text
 
 
-def _choice(text: str, known: Collection[Any]) -> Any:
-    answer = Speller(known, _UNKNOWN)(text)
-    if answer is None or answer in known:
+def _choice(column: ColumnSchema, named: Collection[Any], text: str) -> Any:
+    answer = column.reader(text)
+    if answer in named:
         return answer
-    if answer_key(text) == "other" or (text and not known):
+    if text and (answer is None or answer_key(text) == "unknown"):
+        return None
+    if answer_key(text) == "other" or (text and not named):
         return _OTHER
-    advice = did_you_mean(text, known) or ' Type one of them, "other" or "unknown".'
+    advice = did_you_mean(text, named) or ' Type one of them, "other" or "unknown".'
     raise InputError(f"{quoted(text)} is not one of the answers.{advice}")
 
 

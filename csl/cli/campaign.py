@@ -6,16 +6,16 @@ from typing import Any
 import click
 
 import csl
-from csl._input.messages import counted, note
+from csl._input.messages import counted
 from csl.cli import options
 from csl.cli.contacts import Contacts
 from csl.cli.inputs import columns_named
 from csl.cli.summaries import campaign_summary
 from csl.cli.terminal import print_json, progress, tell_written
 from csl.exceptions import InputError
-from csl.files.cases import read_amounts, read_features
+from csl.files.cases import named_columns, read_amounts, read_features
 from csl.files.options import ReadOptions
-from csl.files.read.table import Table, read_table
+from csl.files.read.table import read_table
 from csl.files.write.tables import refuse_unwritten_format, write_extended
 from csl.policy.views.wording import money
 from csl.storage.atomic import write_text
@@ -80,7 +80,9 @@ def campaign(
     with progress("Reading the files") as status:
         table = read_table(history, reading, [amount, *ignore])
         amount_at = table.require(amount, "--amount")
-        columns = _feature_columns(table, {amount_at, *columns_named(table, ignore, "--ignore")})
+        columns = named_columns(table, {amount_at, *columns_named(table, ignore, "--ignore")})
+        if not columns:
+            raise InputError(f"{table.name} has no column left to learn from.")
         y = read_amounts(table, amount_at, worth)
         X = read_features(table, columns, columns_named(table, text, "--text"))
         listed = read_table(prospects, reading.for_other_cases(), list(X.columns)) if prospects else None
@@ -113,16 +115,6 @@ def campaign(
         if listed:
             print(_prospects_summary(contacts.figures()), flush=True)
     tell_written(save, output, report)
-
-
-def _feature_columns(table: Table, left_out: set[int]) -> list[int]:
-    kept = [at for at in range(len(table.names)) if at not in left_out]
-    if not all(table.names[at] for at in kept):
-        note(f"{table.place()}: a column with no name is left out.")
-    columns = [table.require(table.names[at], "a feature") for at in kept if table.names[at]]
-    if not columns:
-        raise InputError(f"{table.name} has no column left to learn from.")
-    return columns
 
 
 def _prospects_summary(figures: dict[str, Any]) -> str:

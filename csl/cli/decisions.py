@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.columns import blanks
+from csl._input.columns import blanks, plain
+from csl._input.frames import Frame
 from csl._input.messages import counted, listing, note, quoted
-from csl.cli.models import read_for, vocabulary_of
+from csl._input.schema import ColumnSchema
+from csl.cli.models import columns_for
 from csl.cli.terminal import tell
-from csl.files.cases import as_frame
-from csl.files.columns.answers import read_answers
-from csl.files.columns.new_cases import locate, read_known_columns
-from csl.files.read.packed import pack
+from csl.files.cells import stored
+from csl.files.columns.new_cases import locate, new_column
 from csl.files.read.table import Table
 from csl.files.write.tables import Part
 from csl.policy import Policy
+from csl.policy.nodes import subtree_sizes
 
 
 class Decisions:
@@ -25,7 +26,6 @@ class Decisions:
     def __init__(self, policy: Policy, blank_is_not_taken: bool) -> None:
         self._policy = policy
         self._blank_is_not_taken = blank_is_not_taken
-        self._vocabulary = vocabulary_of(policy)
         self._cells = _cells_by_node(policy)
         if not blank_is_not_taken:
             del self._cells["next_test"]
@@ -37,12 +37,12 @@ class Decisions:
 
     def extend(self, table: Table) -> list[Part]:
         """One part's rows, with the added columns."""
-        nodes = self.follow(table, self._read(table))
-        return [[*table.packed, *(pack(cells[nodes].tolist()) for cells in self._cells.values())]]
+        nodes = self.follow(table, self.read(table))
+        return [[*table.all_as_written(), *(cells[nodes].tolist() for cells in self._cells.values())]]
 
     def follow(self, table: Table, values: dict[Any, NDArray[Any]]) -> NDArray[Any]:
         """The node at which each row ends."""
-        nodes = self._policy.apply(as_frame(values, len(table))) if values else np.zeros(len(table), np.int32)
+        nodes = self._policy.apply(Frame(values, len(table))) if values else np.zeros(len(table), np.int32)
         if self._blank_is_not_taken:
             nodes = self._first_question(nodes, self._not_taken(table, values))
         is_blank = {name: blanks(column) for name, column in values.items()}
@@ -61,7 +61,7 @@ class Decisions:
             "rows": int(self._rows_at.sum()),
             "decisions": [{"decision": name, "rows": decided[name]} for name in self._policy.decisions],
             "undecided": int(self._rows_at.sum()) - decided.total(),
-            "test_cost": float(self._rows_at @ [cost for _, cost in self._policy._paid]),
+            "test_cost": float(self._rows_at @ [bill.total for bill in self._policy._pricing.bills]),
             "rested_on_blank": self._on_blank,
             "rested_on_unknown_answer": self._on_unknown_answer,
         }
@@ -76,16 +76,20 @@ class Decisions:
         if self._on_unknown_answer:
             tell(
                 f"Note: {counted(self._on_unknown_answer, 'row')} met a question with an answer that the "
-                f"chart does not name, and took its default branch. First: {self._first_unknown_answer}."
+                f"chart does not name, and took the branch for those. First: {self._first_unknown_answer}."
             )
 
-    def _read(self, table: Table) -> dict[Any, NDArray[Any]]:
+    def read(self, table: Table, target: int | None = None) -> dict[Any, NDArray[Any]]:
+        """The values of the columns that the policy asks about."""
+        policy = self._policy
         if not self._blank_is_not_taken:
-            return read_for(self._policy, table)
-        positions = locate(table, self._policy.columns)
-        if absent := [name for name in self._vocabulary if name not in positions]:
-            note(f"{table.name} has no column {listing(absent)}, so no row has taken that.")
-        return read_known_columns(table, self._vocabulary, positions)
+            columns = dict(columns_for(policy, table, target).cells)
+        else:
+            columns = {name: new_column(table, at) for name, at in locate(table, policy.columns).items()}
+            if absent := [name for name in policy._answers if name not in columns]:
+                note(f"{table.name} has no column {listing(absent)}, so no row has taken that.")
+            columns |= {name: np.full(len(table), np.nan) for name in absent}
+        return {name: policy._router.read(name, columns[name]) for name in policy._answers}
 
     def _not_taken(self, table: Table, values: dict[Any, NDArray[Any]]) -> dict[Any, NDArray[np.bool_]]:
         """A test that answers several columns was taken if any of them is filled."""
@@ -93,15 +97,24 @@ class Decisions:
         untaken = {test_of[name]: np.ones(len(table), dtype=bool) for name in values}
         for name, at in locate(table, self._policy.columns).items():
             if test_of.get(name) in untaken:
-                untaken[test_of[name]] &= blanks(values[name] if name in values else read_answers(table, at))
+                untaken[test_of[name]] &= self._blanks(table, name, at, values)
         return {name: untaken[test_of[name]] for name in values}
+
+    def _blanks(self, table: Table, name: Any, at: int, values: dict[Any, NDArray[Any]]) -> NDArray[np.bool_]:
+        """A column that is never asked about may hold anything, so it is read only for its blanks."""
+        if name in values:
+            return blanks(values[name])
+        anything = ColumnSchema("category", blanks=self._policy._schema[name].blanks)
+        return blanks(anything.read(new_column(table, at)))
 
     def _count_unknown_answers(
         self, table: Table, values: dict[Any, NDArray[Any]], nodes: NDArray[Any]
     ) -> None:
         is_unknown = {}
-        for name, known in self._vocabulary.items():
-            if known and (unknown := set(values[name]).difference(known, [None])):
+        for name, known in self._policy._answers.items():
+            if known and (
+                unknown := {each for each in set(values[name]).difference(known, [None]) if each == each}
+            ):
                 is_unknown[name] = np.fromiter(map(unknown.__contains__, values[name]), dtype=bool)
         questions = self._first_question(nodes, is_unknown)
         rows = np.flatnonzero(questions != nodes)
@@ -118,23 +131,21 @@ class Decisions:
         if not marked:
             return first
         nodes = self._policy.nodes
-        last_below = list(range(len(nodes)))  # In preorder, a node's descendants are the run that follows it.
-        for index in reversed(range(len(nodes))):
-            last_below[index] = max([index, *(last_below[child] for child in nodes[index].children)])
+        for index, size in reversed(list(enumerate(subtree_sizes(nodes)))):
             if nodes[index].children and nodes[index].column in marked:
-                first[marked[nodes[index].column] & (index < ends) & (ends <= last_below[index])] = index
+                first[marked[nodes[index].column] & (index < ends) & (ends < index + size)] = index
         return first
 
 
 def _cells_by_node(policy: Policy) -> dict[str, NDArray[Any]]:
     """What is written for a row that ends at each node. One that ends at a question has no decision yet."""
-    columns = {
-        "decision": ["" if node.children else node.decision for node in policy.nodes],
-        "tests": [";".join(map(str, tests)) for tests, _ in policy._paid],
-        "test_cost": [f"{cost:.15g}" for _, cost in policy._paid],
-        "next_test": [policy.test_of[node.column] if node.children else "" for node in policy.nodes],
+    bills = policy._pricing.bills
+    columns: dict[str, list[str]] = {
+        "decision": ["" if node.children else stored(plain(node.decision)) for node in policy.nodes],
+        "tests": [stored(";".join(map(str, bill.tests))) for bill in bills],
+        "test_cost": [f"{bill.total:.15g}" for bill in bills],
+        "next_test": [
+            stored(str(policy.test_of[node.column])) if node.children else "" for node in policy.nodes
+        ],
     }
-    return {
-        name: np.array([str(cell).replace("\0", "") for cell in cells], dtype=object)
-        for name, cells in columns.items()
-    }
+    return {name: np.fromiter(cells, dtype=object) for name, cells in columns.items()}

@@ -5,15 +5,16 @@ from typing import Any
 import click
 
 import csl
+from csl._input.frames import Frame
 from csl._input.messages import counted
 from csl.cli import options
 from csl.cli.decisions import Decisions
-from csl.cli.models import expected_names, read_for, saved_budget
+from csl.cli.models import columns_for, expected_names, saved_budget
 from csl.cli.summaries import campaign_summary, confusion_table, cost_table
 from csl.cli.terminal import print_json, progress
 from csl.exceptions import InputError
-from csl.files.cases import as_frame, read_amounts, read_labels, without_unlabelled
-from csl.files.errors import read_errors
+from csl.files.cases import read_amounts, read_labels, without_unlabelled
+from csl.files.errors import read_errors_for
 from csl.files.options import ReadOptions
 from csl.files.read.table import Table, read_table
 from csl.policy import Policy
@@ -59,10 +60,12 @@ def evaluate(
         else:
             if worth is not None:
                 raise InputError(f"--worth is for campaigns, and {model} holds a flow chart.")
-            if errors is None and loaded is policy:
+            if errors is None and (loaded is policy or loaded._needs_costs):
                 raise InputError(f"{model} holds a flow chart without its error costs. Pass --errors.")
-            known = [str(name) for name in policy.decisions]
-            costs = read_errors(errors, reading.for_other_files(), known) if errors else loaded.error_costs_
+            known = [str(name) for name in dict.fromkeys((*policy.classes, *policy.decisions))]
+            costs = (
+                read_errors_for(known, errors, reading.for_other_files()) if errors else loaded.error_costs_
+            )
             table = without_unlabelled(table, target_at) if skip_unlabelled else table
             figures, summary = _costs(policy, table, target_at, costs, errors or model)
     if as_json:
@@ -76,10 +79,10 @@ def _costs(
 ) -> tuple[dict[str, Any], str]:
     from csl.diagnosis import evaluate
 
-    values = read_for(policy, table, target)
-    y = read_labels(table, target, dict.fromkeys(true for true, _ in error_costs), source)
-    evaluation = evaluate(policy, as_frame(values, len(table)), y, error_costs)
     decisions = Decisions(policy, blank_is_not_taken=False)
+    values = decisions.read(table, target)
+    y = read_labels(table, target, dict.fromkeys(true for true, _ in error_costs), source)
+    evaluation = evaluate(policy, Frame(values, len(table)), y, error_costs)
     decisions.follow(table, values)
     decisions.tell_caveats()
     costs = cost_table({"This chart": evaluation})
@@ -90,6 +93,6 @@ def _costs(
 
 
 def _earnings(model: Any, table: Table, amount: int, worth: float | None) -> tuple[dict[str, Any], str]:
-    X = as_frame(read_for(model, table, amount), len(table))
+    X = columns_for(model, table, amount)
     evaluation = model.evaluate(X, read_amounts(table, amount, worth))
     return evaluation.summary(), campaign_summary("Profit", evaluation)

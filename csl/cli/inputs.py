@@ -10,7 +10,7 @@ from csl._input.cells.words import commonest_spellings
 from csl._input.messages import listing, note
 from csl.costs import PriceList
 from csl.files.cases import read_features, read_labels, without_unlabelled
-from csl.files.errors import read_errors
+from csl.files.errors import read_errors_for
 from csl.files.options import ReadOptions
 from csl.files.prices import read_prices_for
 from csl.files.read.table import Table, read_table
@@ -57,7 +57,7 @@ def read_past_cases(
         note(f"Left out for having no price in {prices}: {listing(unpriced, most=30)}.")
 
     labels = dict.fromkeys(filter(None, commonest_spellings(Counter(table.cells(target_at))).values()))
-    error_costs = read_errors(errors, reading.for_other_files(), labels)
+    error_costs = read_errors_for(labels, errors, reading.for_other_files())
     y = read_labels(table, target_at, dict.fromkeys(true for true, _ in error_costs), errors)
     return PastCases(
         read_features(table, priced, columns_named(table, text, "--text")), y, price_list, error_costs

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from numpy.typing import NDArray
-
+from csl._input.frames import Frame
 from csl._input.messages import note
 from csl.exceptions import InputError
-from csl.files.columns.new_cases import Vocabulary, are_numbers, locate, read_known_columns
+from csl.files.columns.new_cases import locate, new_column
 from csl.files.read.table import Table
 from csl.policy import Policy
 from csl.policy.views.wording import money
@@ -28,35 +27,19 @@ def saved_budget(campaign: Any, path: str) -> float | None:
     return campaign.budget
 
 
-def vocabulary_of(model: Any) -> Vocabulary:
-    """The columns that a policy asks about, or that a campaign reads."""
-    if not isinstance(model, Policy):
-        return {name: model.categories_.get(name) for name in model.columns_}
-    answers: dict[Any, dict[Any, None]] = {}
-    for node in model.nodes:
-        if node.children:
-            named = (answer for group in node.groups for answer in group if answer is not None)
-            answers.setdefault(node.column, {}).update(dict.fromkeys(named))
-    compared = {node.column for node in model.nodes if node.threshold is not None}
-    return {
-        name: None if name in compared or (known and are_numbers(known)) else known
-        for name, known in answers.items()
-    }
-
-
 def expected_names(model: Any) -> list[str]:
     """The names that help to find the header of a table for this model."""
     return [name for name in _training_columns(model) if isinstance(name, str)]
 
 
-def read_for(model: Any, table: Table, target: int | None = None) -> dict[Any, NDArray[Any]]:
+def columns_for(model: Any, table: Table, target: int | None = None) -> Frame:
     """The columns that a policy or a campaign needs, all of which the table must have."""
-    vocabulary = vocabulary_of(model)
     positions = locate(table, _training_columns(model), target)
-    for name in vocabulary:
+    needed = model._answers if isinstance(model, Policy) else model.columns_
+    for name in needed:
         if name not in positions:
             raise table.no_column(name, "the model needs it")
-    return read_known_columns(table, vocabulary, positions)
+    return Frame({name: new_column(table, positions[name]) for name in needed}, len(table))
 
 
 def _training_columns(model: Any) -> tuple[Any, ...]:

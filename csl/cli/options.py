@@ -91,6 +91,9 @@ _reading = _together(
         "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, where in doubt."
     ),
     click.option(
+        "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order in a date, where in doubt."
+    ),
+    click.option(
         "--na", "blanks", multiple=True, metavar="WORD", help="A word that means a blank. Repeatable."
     ),
 )

@@ -90,7 +90,7 @@ def _abandon_output() -> None:
 def program() -> None:
     """Least-cost decisions: which test to take next, when to stop, and whom to contact.
 
-    Tables may be CSV, TSV, gzip, .xlsx or Parquet files, or - for standard input.
+    Tables may be CSV, TSV, gzip, Excel, OpenDocument or Parquet files, or - for standard input.
 
     \b
     Examples:

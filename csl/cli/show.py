@@ -1,7 +1,7 @@
 """``csl show``"""
 
+import re
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import click
@@ -9,9 +9,13 @@ import click
 from csl.cli import options
 from csl.cli.models import load_chart
 from csl.cli.terminal import chart
-from csl.policy.views import FORMATS
+from csl.exceptions import InputError
+from csl.policy.views import FORMATS, sql
 from csl.storage.atomic import write_text
 
+_UNWRITTEN = re.compile(
+    r"\.(png|jpe?g|gif|bmp|tiff?|webp|pdf|eps|ps|emf|wmf|(doc|ppt|xls)[xmb]?|od[tsgp]|gz|zip)"
+)
 _FORMAT_OF_SUFFIX = {
     ".svg": "svg",
     ".dot": "dot",
@@ -27,24 +31,31 @@ _FORMAT_OF_SUFFIX = {
 @click.option(
     "--format", "form", type=click.Choice(FORMATS), help="By default text, or what -o's suffix says."
 )
+@click.option(
+    "--dialect", type=click.Choice(list(sql.DIALECTS)), help="The database for SQL: by default sqlite."
+)
 @click.option("-o", "--output", metavar="FILE", help="Write to a file, not to standard output.")
-def show(model: str, form: str | None, output: str | None) -> None:
+def show(model: str, form: str | None, dialect: str | None, output: str | None) -> None:
     """Show the flow chart in MODEL. The Python and the SQL decide exactly as csl predict does.
 
     \b
     Examples:
       csl show model.json
       csl show model.json -o chart.svg
-      csl show model.json --format sql
+      csl show model.json --format sql --dialect postgresql
     """
     output = None if output == "-" else output
     options.check_outputs([output], [model])
     policy = load_chart(model)
-    form = form or _FORMAT_OF_SUFFIX.get(Path(output or "").suffix.lower(), "text")
+    if _UNWRITTEN.fullmatch(suffix := Path(output or "").suffix.lower()):
+        raise InputError(f"{output}: a chart is not written as {suffix}. For a picture, name an .svg file.")
+    form = form or _FORMAT_OF_SUFFIX.get(suffix, "sql" if dialect else "text")
+    if dialect and form != "sql":
+        raise InputError(f"--dialect is for SQL, and the format is {form}.")
     if form == "text" and output is None:
         print(chart(policy))
         return
-    view = import_module(f"csl.policy.views.{form}").render(policy).removesuffix("\n") + "\n"
+    view = (policy.to_sql(dialect) if dialect else getattr(policy, f"to_{form}")()).removesuffix("\n") + "\n"
     if output is None:
         sys.stdout.buffer.write(view.encode())  # UTF-8 whatever the locale, as these formats are.
     else:

@@ -89,11 +89,11 @@ class CostAxes:
     def class_indices(self, y: Labels) -> NDArray[np.intp]:
         """Each label's place on the first axis."""
         is_recoded = y.distinct == list(range(len(self.classes)))
-        return _indices(y, self.classes, "label", "y", _RECODED_ADVICE if is_recoded else "")
+        return _indices(y, self.classes, "label", " of y", _RECODED_ADVICE if is_recoded else "")
 
     def decision_indices(self, decided: Labels) -> NDArray[np.intp]:
         """Each decision's place on the second axis."""
-        return _indices(decided, self.decisions, "decision", "decided", "")
+        return _indices(decided, self.decisions, "decision", "", "")
 
     def _cells(self, costs: dict[Pair, Any], n_rows: int | None, what: str) -> Floats:
         if (gap := self.first_gap(costs)) is not None:
@@ -185,7 +185,7 @@ def _indices(
     for label in labels.distinct:
         if label not in index:
             raise InputError(
-                f"The {what} {quoted(label)} (row {labels.first_row(label)} of {source}) has no error costs. "
+                f"The {what} {quoted(label)} (row {labels.first_row(label)}{source}) has no error costs. "
                 f"They cover {listing(names)}.{did_you_mean(label, names) or advice}"
             )
     return np.array([index[label] for label in labels.distinct], dtype=np.intp)[labels.codes]

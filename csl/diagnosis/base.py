@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from csl._estimator.folds import draw_seed
 from csl._estimator.metadata import COSTS_REQUESTED, fitted_with_costs
 from csl._estimator.tables import remember_columns
-from csl._input.columns import Columns
+from csl._input.frames import Columns, is_frame
 from csl._input.targets import Labels, label_array
 from csl.costs.errors import CostAxes, ErrorCosts
 from csl.diagnosis.cross_validation import cross_validate, read_folds
@@ -58,7 +58,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : array or data frame of shape (rows, columns)
-            The result of every test: numbers, text or categories, with None or NaN for a blank.
+            The result of every test: numbers, dates, durations or categories, with None or NaN for a blank.
         y : array of shape (rows,)
             The true class of each case.
         sample_weight : array of shape (rows,), optional
@@ -79,6 +79,8 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         cases = self._read(X, y, sample_weight, costs)
         folds = [] if self.cv is None else read_folds(self.cv, cases, X, y, seed)
         policy, result = learner.study(cases, listener).learn(1, listener)
+        for column, thresholds in policy._thresholds.items():
+            cases.schema[column].note_censoring(column, cases.censored[column], thresholds)
         ledger = Ledger.of_policy(policy, leaves_of(policy, cases.frame), cases.truth)
         estimate = baselines = None
         try:
@@ -100,9 +102,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each of ``classes_``, given the tests that the policy takes for each row."""
         X = self._checked(X)
-        return np.array([node.probabilities for node in self.policy_.nodes]).take(
-            self.policy_.apply(X), axis=0
-        )
+        return self.policy_._router.probabilities(Columns(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None) -> float:
         """Minus the mean cost per case of tests and mistakes, so that higher is better."""
@@ -171,7 +171,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _checked(self, X: Any) -> Any:
         """``X``, if the model is fitted and a table without names is as wide as the training one."""
         check_is_fitted(self)
-        if not hasattr(X, "columns") and (width := len(Columns(X).names)) != self.n_features_in_:
+        if not is_frame(X) and (width := len(Columns(X).names)) != self.n_features_in_:
             raise InputError(
                 f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
                 "features as input."

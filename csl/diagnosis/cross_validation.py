@@ -10,7 +10,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from csl._estimator.folds import Fold, split_rows
 from csl._input.arguments import whole_number
-from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, Route, bill, summarize
+from csl._input.frames import collected
+from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, Route, summarize
 from csl.diagnosis.learners.default import largest_sample
 from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.progress import Listener, Progress, ignore
@@ -19,6 +20,7 @@ from csl.diagnosis.training.cases import TrainingCases, leaves_of
 from csl.diagnosis.training.sample import encode
 from csl.exceptions import InputError
 from csl.policy import Policy
+from csl.policy.pricing import Bill
 
 
 def cross_validate(
@@ -48,7 +50,7 @@ def read_folds(cv: Any, cases: TrainingCases, X: Any, y: Any, seed: int) -> list
                 f"cv is {cv}, and there are only {cases.frame.n_rows} cases (n_samples) to hold out."
             )
         return split_rows(cv, None, cases.truth.labels, seed)
-    folds = split_rows(cv, X, y, seed)
+    folds = split_rows(cv, collected(X), y, seed)
     if (kept := cases.rows) is not None:  # Rows of weight 0 are gone.
         folds = [
             (np.flatnonzero(np.isin(kept, seen)), np.flatnonzero(np.isin(kept, unseen)))
@@ -73,7 +75,7 @@ class Trial(NamedTuple):
 
 def trial(policy: Policy, seen: TrainingCases, unseen: TrainingCases) -> Trial:
     """The held-out rows under the policy, and under the one decision that was cheapest on the other rows."""
-    no_tests = [Route({}, seen.truth.cheapest_decision())]
+    no_tests = [Route(Bill(), seen.truth.cheapest_decision())]
     return Trial(
         Ledger.of_policy(policy, leaves_of(policy, unseen.frame), unseen.truth),
         Ledger(unseen.prices, no_tests, np.zeros(unseen.frame.n_rows, dtype=np.int32), unseen.truth),
@@ -97,7 +99,7 @@ def _testing_everything(teacher: Teacher, cases: TrainingCases) -> Ledger:
         dict.fromkeys(cases.test_of.values()),
         key=lambda test: prices.costs[test] - prices.discounted.get(test, prices.costs[test]),
     )
-    paid = bill(prices, tests)
+    paid = Bill.of(tests, prices)
     routes = [Route(paid, decision) for decision in range(len(cases.errors.decisions))]
     probabilities = teacher.probabilities(encode(teacher.features, cases.frame))
     return Ledger(prices, routes, cases.truth.losses(probabilities).argmin(axis=1), cases.truth)

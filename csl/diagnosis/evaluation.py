@@ -14,6 +14,7 @@ from csl.costs import PriceList
 from csl.diagnosis.training.truth import Truth
 from csl.exceptions import InputError
 from csl.policy import Policy
+from csl.policy.pricing import Bill
 from csl.policy.views.wording import money
 
 SOURCES = {"training": "Training cost", "cross-validated": "Cross-validated cost", "given": "Cost"}
@@ -115,9 +116,9 @@ def evaluate(
 
 
 class Route(NamedTuple):
-    """One way through a policy: the price paid for each test, and the index of the decision."""
+    """One way through a policy: the tests that it pays for, and the index of the decision."""
 
-    paid: dict[Any, float]
+    bill: Bill
     decision: int
 
 
@@ -134,8 +135,8 @@ class Ledger(NamedTuple):
         """The routes are the policy's nodes, of which rows end only in the leaves."""
         index = {decision: position for position, decision in enumerate(truth.errors.decisions)}
         routes = [
-            Route(bill(policy.prices, tests), 0 if node.children else index[node.decision])
-            for node, (tests, _) in zip(policy.nodes, policy._paid, strict=True)
+            Route(bill, 0 if node.children else index[node.decision])
+            for node, bill in zip(policy.nodes, policy._pricing.bills, strict=True)
         ]
         return cls(policy.prices, routes, leaves, truth)
 
@@ -143,12 +144,7 @@ class Ledger(NamedTuple):
         return np.array([route.decision for route in self.routes])[self.route_of_row]
 
     def test_costs(self) -> NDArray[np.float64]:
-        return np.array([sum(route.paid.values(), 0.0) for route in self.routes])[self.route_of_row]
-
-
-def bill(prices: PriceList, tests: Sequence[Any]) -> dict[Any, float]:
-    """The price of each test when they are taken in this order."""
-    return {test: prices.price(test, tests[:position]) for position, test in enumerate(tests)}
+        return np.array([route.bill.total for route in self.routes])[self.route_of_row]
 
 
 def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
@@ -196,7 +192,7 @@ def _spending(ledgers: Sequence[Ledger], cases: float) -> tuple[dict[Any, float]
     for ledger in ledgers:
         weights = np.bincount(ledger.route_of_row, ledger.truth.weights, len(ledger.routes))
         for route, weight in zip(ledger.routes, weights.tolist(), strict=True):
-            for test, price in route.paid.items():
+            for test, price in zip(route.bill.tests, route.bill.paid, strict=True):
                 spent[test] += weight * price
                 takers[test] += weight
     by_test = {test: total / cases for test, total in spent.items()}

@@ -1,9 +1,9 @@
-"""Read and write the tables that users keep in spreadsheets. Private, but for ``csl.read_prices``.
+"""Read and write the tables that users keep in spreadsheets. Private, but for the ``csl.read_`` functions.
 
 A file passes through these modules in turn::
 
-    source -> delimited | workbook | parquet -> header, footer, layout -> Table -> cases | prices | errors
+    read: source -> delimited | workbook | parquet -> header, footer, layout -> Table
+    columns: a column of the Table, for a schema to read -> cases | prices | errors
 
-Every cell stays text until its column is asked for as ``numbers`` or as ``answers``, so a column that is
-only passed along is never altered.
+Every cell stays text until its column is asked for, so a column that is only passed along is never altered.
 """

@@ -1,71 +1,133 @@
 """Turn a table of past cases into the columns and labels that a model learns from."""
 
-import re
+import json
+import os
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.cells.words import tidy
+from csl._input.cells.numerals import DecimalMark
+from csl._input.cells.times import MICROSECONDS_PER_DAY, DateOrder
 from csl._input.columns import blanks
+from csl._input.frames import ATTRS_KEY
+from csl._input.inference import learn_column
 from csl._input.messages import counted, did_you_mean, listing, note, quoted
+from csl._input.schema import Kind
 from csl.exceptions import InputError
-from csl.files.columns.answers import match_answers, read_answers, read_verbatim, typed
-from csl.files.columns.numbers import holds_numbers, read_numbers
-from csl.files.read.table import Table
+from csl.files.columns.column import FileColumn, read_answers, read_money
+from csl.files.options import ReadOptions
+from csl.files.packages import require
+from csl.files.read.table import Table, read_table
 
 if TYPE_CHECKING:
     import pandas
 
-_BARE_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+_STATED = ("kind", "unit", "decimal", "date_order", "blanks", "spellings")
 _STRAY_WORD_ADVICE = (
     " Correct it; or pass --na and the word, if it means a blank; "
     "or pass --text and the column, if it holds categories."
 )
 
 
+def read_cases(
+    path: str | os.PathLike[str],
+    *,
+    ignore: Iterable[str] = (),
+    text: Iterable[str] = (),
+    na: Iterable[str | float] = (),
+    sheet: str | None = None,
+    header_row: int | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+) -> "pandas.DataFrame":
+    """Read a table of cases as the command reads it. It needs pandas.
+
+    Each column becomes numbers, booleans, dates, durations or text. The frame's ``attrs`` keep how each was
+    written: its unit, codes for a blank, order of dates and spellings. A model that is fitted on the frame
+    takes those over, and one that predicts from it checks the units.
+
+    Parameters
+    ----------
+    path : str or path
+        A CSV, TSV, gzip, workbook or Parquet file.
+    ignore : sequence of str, optional
+        Columns to leave out.
+    text : sequence of str, optional
+        Columns to read as categories, exactly as they are written.
+    na : sequence, optional
+        More words or codes that mean a blank.
+    sheet, header_row, separator, encoding, decimal
+        As for :func:`csl.read_prices`.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        How to read a date such as ``10/01/2023``, where the column does not show it.
+
+    Returns
+    -------
+    pandas.DataFrame
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "cases.csv")
+    ...     _ = path.write_text("glucose;pain\\n85,5 mg/dL;sharp\\n999;?\\n")
+    ...     read_cases(path, na=[999]).to_dict("list")
+    {'glucose': [85.5, nan], 'pain': ['sharp', None]}
+    """
+    ignore, text, codes = (
+        tuple(map(str, [each] if np.isscalar(each) else each)) for each in (ignore, text, na)
+    )
+    options = ReadOptions(
+        sheet=sheet,
+        header_row=header_row,
+        separator=separator,
+        encoding=encoding,
+        decimal=decimal,
+        date_order=date_order,
+        blanks=codes,
+    )
+    table = read_table(path, options, [*ignore, *text])
+    columns = named_columns(table, {table.require(name, "ignore") for name in ignore})
+    return read_features(table, columns, {table.require(name, "text") for name in text})
+
+
+def named_columns(table: Table, left_out: Collection[int]) -> list[int]:
+    """The positions of the other columns, each of which must have a name of its own."""
+    kept = [at for at in range(len(table.names)) if at not in left_out]
+    if not all(table.names[at] for at in kept):
+        note(f"{table.place()}: a column with no name is left out.")
+    return [table.require(table.names[at], "a feature") for at in kept if table.names[at]]
+
+
 def read_features(table: Table, columns: Iterable[int], as_text: Collection[int] = ()) -> "pandas.DataFrame":
-    """Each column as numbers, booleans or text, whichever its cells are."""
-    return as_frame({table.names[at]: _read_feature(table, at, at in as_text) for at in columns}, len(table))
+    """Each column as whichever kind its cells are. The frame remembers how they were written."""
+    pandas = require("pandas", f"{table.name} is to be read into a data frame")
+    series, stated = {}, {}
+    for at in columns:
+        column = FileColumn(table, at, _STRAY_WORD_ADVICE)
+        schema = learn_column(column, as_categories=at in as_text)
+        values = _typed(schema.read(column), schema.kind)
+        # Left to itself, pandas would convert each column of text.
+        series[column.name] = pandas.Series(values, dtype=values.dtype, copy=False)
+        stated[column.name] = {key: getattr(schema, key) for key in _STATED if getattr(schema, key)}
+        if schema.kind == "number" and column.censored():
+            stated[column.name]["censored"] = column.censored()
+    frame = pandas.DataFrame(series, index=range(len(table)), copy=False)
+    frame.attrs[ATTRS_KEY] = json.dumps(stated)
+    return frame
 
 
-def as_frame(columns: dict[Any, NDArray[Any]], n_rows: int) -> "pandas.DataFrame":
-    """A frame of exactly these values. Left to itself, pandas would convert each column of text."""
-    import pandas  # Late, so that the command starts quickly.
-
-    series = {name: pandas.Series(values, dtype=values.dtype, copy=False) for name, values in columns.items()}
-    return pandas.DataFrame(series, index=range(n_rows), copy=False)
-
-
-def _read_feature(table: Table, column: int, as_text: bool) -> NDArray[Any]:
-    if as_text:
-        return read_verbatim(table, column)
-    if holds_numbers(table, column):
-        values = read_numbers(table, column, _STRAY_WORD_ADVICE)
-        is_whole = np.all((values == np.round(values)) & (np.abs(values) < 2**53))
-        return values.astype(np.int64) if is_whole else values
-    answers = read_answers(table, column)
-    answer_of = dict(zip(table.cells(column), answers.tolist(), strict=True))
-    answer_of = {cell: answer for cell, answer in answer_of.items() if answer is not None}
-    _note_choices(table, column, answer_of)
-    value_of = typed(set(answer_of.values()))
-    return np.fromiter(map(value_of.get, answers), dtype=object, count=len(answers))
-
-
-def _note_choices(table: Table, column: int, answer_of: dict[str, str]) -> None:
-    """Say so if a column of categories has spellings that were merged, or has numbers in it."""
-    if merged := next((cell for cell, answer in answer_of.items() if answer != tidy(cell)), None):
-        note(
-            f"{table.describe(column, merged)} is read as {quoted(answer_of[merged])}. "
-            "If they are different answers, pass --text and the column."
-        )
-    words = [cell for cell, answer in answer_of.items() if not _BARE_NUMBER.fullmatch(answer)]
-    if 0 < len(words) < len(answer_of):
-        note(
-            f"{table.describe(column, words[0])} is not a number, so the column is read as categories. "
-            "If the word means a blank, pass it to --na."
-        )
+def _typed(values: NDArray[Any], kind: Kind) -> NDArray[Any]:
+    if kind in ("date", "duration"):
+        microseconds = np.rint(values * MICROSECONDS_PER_DAY).astype("m8[us]")
+        return microseconds + np.datetime64(0, "us") if kind == "date" else microseconds
+    if kind == "number" and np.all((values == np.round(values)) & (np.abs(values) < 2**53)):
+        return values.astype(np.int64)
+    return values.astype(bool) if kind == "boolean" and not blanks(values).any() else values
 
 
 def without_unlabelled(table: Table, target: int) -> Table:
@@ -81,7 +143,7 @@ def without_unlabelled(table: Table, target: int) -> Table:
 
 def read_labels(table: Table, target: int, classes: Collection[Any], source: str) -> NDArray[Any]:
     """The target column, as the ``classes`` that ``source`` gives error costs for."""
-    labels = match_answers(table, target, classes)
+    labels = read_answers(table, target, classes)
     for label in dict.fromkeys(labels):
         if label is None:
             raise InputError(
@@ -101,7 +163,7 @@ def read_amounts(table: Table, column: int, worth: float | None) -> NDArray[np.f
     if worth is not None:
         return np.where(_read_responses(table, column), worth, 0.0)
     advice = " If the column only says yes or no, pass --worth and the value of a yes."
-    amounts = read_numbers(table, column, advice, money=True)
+    amounts = read_money(table, column, advice)
     if (amounts < 0).any():
         cell = table.cells(column)[int(np.argmax(amounts < 0))]
         raise InputError(f"{table.describe(column, cell)} is negative. An amount is at least 0.")
@@ -112,7 +174,7 @@ def _read_responses(table: Table, column: int) -> NDArray[np.bool_]:
     responded = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(
         ["no", "n", "false", "0", None], False
     )
-    answers = match_answers(table, column, filter(None, responded)).tolist()
+    answers = read_answers(table, column, filter(None, responded)).tolist()
     for answer in dict.fromkeys(answers):
         if answer not in responded:
             cell = table.cells(column)[answers.index(answer)]

@@ -1,17 +1,20 @@
 """Read an error table: what each decision costs, for each true class."""
 
 import math
+import os
 import re
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from csl._input.cells.numerals import read_numeral
+from csl._input.cells.numerals import DecimalMark, read_numeral
 from csl._input.cells.words import answer_key, tidy
+from csl._input.inference import holds_numbers
 from csl._input.messages import did_you_mean, note, quoted
+from csl._input.schema import ColumnSchema
+from csl._input.targets import Labels
 from csl.costs.errors import CostAxes, cost_of
 from csl.exceptions import InputError
-from csl.files.columns.answers import Speller, typed
-from csl.files.columns.numbers import holds_numbers, read_numbers
+from csl.files.columns.column import FileColumn, read_money
 from csl.files.cost_table import read_cost_table, refuse_repeat, require_headings
 from csl.files.limits import MAX_CLASSES
 from csl.files.options import ReadOptions
@@ -37,7 +40,56 @@ class _Entry(NamedTuple):
     cost: float
 
 
-def read_errors(source: str, options: ReadOptions, labels: Collection[str]) -> dict[tuple[Any, Any], float]:
+def read_errors(
+    path: str | os.PathLike[str],
+    labels: Any = None,
+    *,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+) -> dict[tuple[Any, Any], float]:
+    """Read an error table as the command reads it, for the ``error_costs`` of any estimator.
+
+    Parameters
+    ----------
+    path : str or path
+        A table with the columns ``true``, ``decision`` and ``cost``, or a square one.
+    labels : array, optional
+        The labels of the cases, if the table may spell them in another way.
+    sheet, header_row, separator, encoding, decimal
+        As for :func:`csl.read_prices`.
+
+    Returns
+    -------
+    dict
+        ``{(true, decision): cost}``. Classes that are all whole numbers, or true and false, are read as such.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "errors.csv")
+    ...     _ = path.write_text("true,decision,cost\\nIll,Well,$100\\nWell,Ill,$80\\n")
+    ...     read_errors(path, labels=["ill", "well"])
+    {('ill', 'well'): 100.0, ('well', 'ill'): 80.0}
+    """
+    options = ReadOptions(
+        sheet=sheet, header_row=header_row, separator=separator, encoding=encoding, decimal=decimal
+    )
+    known = [] if labels is None else Labels.read(labels, what="labels").distinct
+    own = {answer_key(label): label for label in known}
+    costs = read_errors_for(list(map(str, known)), path, options)
+    return {
+        (own.get(answer_key(true), true), own.get(answer_key(said), said)): cost
+        for (true, said), cost in costs.items()
+    }
+
+
+def read_errors_for(
+    labels: Collection[str], source: str | os.PathLike[str], options: ReadOptions
+) -> dict[tuple[Any, Any], float]:
     """``{(true, decision): cost}`` for every pair, in the spelling of the cases' ``labels``."""
     words = [label for label in labels if not read_numeral(label)]  # Any row of costs may hold a 0 and a 1.
     table, at = read_cost_table(source, options, ERROR_HEADINGS, words[:MAX_CLASSES])
@@ -59,13 +111,15 @@ def read_errors(source: str, options: ReadOptions, labels: Collection[str]) -> d
 
 def _long_entries(table: Table, at: dict[str, int]) -> Iterator[_Entry]:
     require_headings(table, at, list(ERROR_HEADINGS), _LAYOUT)
-    costs = read_numbers(table, at["cost"], money=True).tolist()
+    costs = read_money(table, at["cost"]).tolist()
     return map(_Entry, range(len(table)), table.cells(at["true"]), table.cells(at["decision"]), costs)
 
 
 def _square_entries(table: Table) -> Iterator[_Entry]:
     corner, *headings = table.names
-    if not headings or not all(holds_numbers(table, column + 1) for column in range(len(headings))):
+    if not headings or not all(
+        holds_numbers(FileColumn(table, column + 1)) for column in range(len(headings))
+    ):
         raise InputError(f"{table.name} is not an error table. {_LAYOUT}")
     # People transpose matrices, so the corner is heeded, and a guess is said aloud.
     rows_decide = re.match("deci|predict", answer_key(corner))
@@ -77,7 +131,7 @@ def _square_entries(table: Table) -> Iterator[_Entry]:
     sides = table.cells(0)
     for column, heading in enumerate(headings, 1):
         table.find(heading)  # Refuses a name that stands twice.
-        for row, cost in enumerate(read_numbers(table, column, money=True).tolist()):
+        for row, cost in enumerate(read_money(table, column).tolist()):
             true, decision = (heading, sides[row]) if rows_decide else (sides[row], heading)
             yield _Entry(row, true, decision, cost)
 
@@ -90,8 +144,16 @@ def _labels(table: Table, entries: list[_Entry], known: Collection[str]) -> dict
     spelling = {answer_key(label): label for label in known}
     classes = {spelling.setdefault(answer_key(entry.true), tidy(entry.true)) for entry in entries}
     others = {spelling.setdefault(answer_key(entry.decision), tidy(entry.decision)) for entry in entries}
-    speller = Speller([*typed(classes).values(), *(others - classes)])
-    return {cell: speller(cell) for entry in entries for cell in (entry.true, entry.decision)}
+    names = ColumnSchema("category", answers=(*_typed(classes), *(others - classes)))
+    return {cell: names.reader(cell) for entry in entries for cell in (entry.true, entry.decision)}
+
+
+def _typed(classes: Collection[str]) -> list[Any]:
+    """The classes as a column of cases would be read: all whole numbers, all booleans, or else all text."""
+    keys = list(map(answer_key, classes))
+    if set(keys) <= {"true", "false"}:
+        return [key == "true" for key in keys]
+    return list(map(int, keys) if all(re.fullmatch("0|-?[1-9][0-9]{0,14}", key) for key in keys) else classes)
 
 
 def _refuse_gaps(table: Table, first_row: dict[tuple[Any, Any], int]) -> None:

@@ -16,6 +16,8 @@ HEAD_ROWS = 200
 # The classes of an error table that is written for the user to fill in.
 MAX_CLASSES = 100
 
+# From A1 to a sheet's last row and column, empty cells included.
+MAX_SHEET_CELLS = 100_000_000
 MAX_SHEET_ROWS = 1_048_576
 MAX_SHEET_CELL_CHARACTERS = 32_767
 

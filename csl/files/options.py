@@ -1,8 +1,11 @@
 """What a user can say to settle an ambiguous file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import get_args
 
+from csl._input.arguments import one_of
 from csl._input.cells.numerals import DecimalMark
+from csl._input.cells.times import DateOrder
 from csl._input.messages import quoted
 from csl.exceptions import InputError
 
@@ -18,9 +21,13 @@ class ReadOptions:
     separator: str | None = None
     encoding: str | None = None
     decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
     blanks: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        for name, choices in (("decimal", DecimalMark), ("date_order", DateOrder)):
+            if getattr(self, name) is not None:
+                one_of(getattr(self, name), get_args(choices), name)
         if self.separator is not None:
             self.separator = _SEPARATOR_NAMED.get(self.separator, self.separator)
             if len(self.separator) != 1 or self.separator in '"\r\n\0':
@@ -31,5 +38,5 @@ class ReadOptions:
         return ReadOptions(encoding=self.encoding, decimal=self.decimal)
 
     def for_other_cases(self) -> "ReadOptions":
-        """The same, with the words that mean a blank among cases."""
-        return ReadOptions(encoding=self.encoding, decimal=self.decimal, blanks=self.blanks)
+        """The same, with the order of dates and the words that mean a blank among cases."""
+        return replace(self.for_other_files(), date_order=self.date_order, blanks=self.blanks)

@@ -10,5 +10,5 @@ def require(module: str, why: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        package = module.partition(".")[0]
+        package = module.partition(".")[0].replace("_", "-")
         raise InputError(f"{why}, which needs {package}: pip install {package}") from None

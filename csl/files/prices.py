@@ -7,13 +7,11 @@ from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from csl._input.arguments import one_of
 from csl._input.cells.words import answer_key, name_key, tidy
 from csl._input.messages import did_you_mean, listing, quoted
 from csl.costs import PriceList
 from csl.exceptions import InputError
-from csl.files.columns.answers import read_answers
-from csl.files.columns.numbers import read_numbers
+from csl.files.columns.column import read_answers, read_money
 from csl.files.cost_table import read_cost_table, refuse_repeat, require_headings
 from csl.files.options import DecimalMark, ReadOptions
 from csl.files.read.table import Table
@@ -50,7 +48,7 @@ def read_prices(
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> PriceList:
-    """Read a price list from a CSV, TSV, gzip, .xlsx or Parquet file.
+    """Read a price list from a CSV, TSV, gzip, workbook or Parquet file.
 
     The keywords are needed only for an ambiguous file, and the error then names the one to pass, as the
     command spells it: ``--decimal comma`` is ``decimal="comma"``.
@@ -84,8 +82,6 @@ def read_prices(
     ...     read_prices(path)
     PriceList({'glucose': 17.61, 'age': 1.0})
     """
-    if decimal is not None:
-        one_of(decimal, ("point", "comma"), "decimal")
     options = ReadOptions(
         sheet=sheet, header_row=header_row, separator=separator, encoding=encoding, decimal=decimal
     )
@@ -139,10 +135,10 @@ def _entries(source: str | os.PathLike[str], options: ReadOptions) -> Iterator[_
     table, at = read_cost_table(source, options, PRICE_HEADINGS)
     require_headings(table, at, ("test", "cost"), _LAYOUT)
     _refuse_misspelt_headings(table, at)
-    costs = read_numbers(table, at["cost"], money=True).tolist()
+    costs = read_money(table, at["cost"]).tolist()
     discounted = [math.nan] * len(table)
     if "discounted_cost" in at:
-        discounted = read_numbers(table, at["discounted_cost"], money=True).tolist()
+        discounted = read_money(table, at["discounted_cost"]).tolist()
     panels = read_answers(table, at["panel"]).tolist() if "panel" in at else [None] * len(table)
     columns = table.cells(at["columns"]) if "columns" in at else [""] * len(table)
 

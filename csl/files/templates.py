@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from csl._input.columns import in_order
 from csl._input.messages import quoted
 from csl.exceptions import InputError
-from csl.files.columns.answers import read_answers
+from csl.files.columns.column import read_answers
 from csl.files.errors import ERROR_HEADINGS
 from csl.files.limits import MAX_CLASSES
 from csl.files.prices import PRICE_HEADINGS

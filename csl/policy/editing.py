@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl.policy.nodes import Node
+from csl.policy.nodes import Node, in_preorder
 
 
 def without_weak_branches(
@@ -22,7 +22,7 @@ def without_weak_branches(
             decisions[index] = set().union(*(decisions[child] for child in kept))
             if len(kept) < len(node.children) or len(decisions[index]) == 1:
                 stand_in[index] = stand_in[largest]
-    return _relinked(nodes, stand_in)
+    return in_preorder(nodes, stand_in)
 
 
 def with_groups_merged(nodes: Sequence[Node]) -> list[Node]:
@@ -32,7 +32,7 @@ def with_groups_merged(nodes: Sequence[Node]) -> list[Node]:
         for child in node.children:
             if len(node.groups) > 1 and len(merged[child].groups) > 1 and merged[child].column == node.column:
                 merged[index] = _absorbed(merged[index], child, merged[child])
-    return _relinked(merged, range(len(merged)))
+    return in_preorder(merged)
 
 
 def _absorbed(parent: Node, index: int, child: Node) -> Node:
@@ -59,22 +59,3 @@ def _without_impossible_answers(nodes: list[Node]) -> list[Node]:
         )
         nodes[index] = node._replace(groups=tuple(groups))
     return nodes
-
-
-def _relinked(nodes: Sequence[Node], stand_in: Sequence[int]) -> list[Node]:
-    """The tree in which each node is replaced by its stand-in, without the nodes that nothing leads to."""
-    kept, pending = [], [stand_in[0]]
-    while pending:
-        kept.append(pending.pop())
-        pending += [stand_in[child] for child in reversed(nodes[kept[-1]].children)]
-    position = {index: new for new, index in enumerate(kept)}
-
-    def moved(child: int | None) -> Any:
-        return None if child is None else position[stand_in[child]]
-
-    return [
-        node._replace(
-            children=tuple(map(moved, node.children)), blank=moved(node.blank), fallback=moved(node.fallback)
-        )
-        for node in map(nodes.__getitem__, kept)
-    ]

@@ -1,6 +1,14 @@
-"""The boxes of a flow chart."""
+"""The boxes of a flow chart, and what makes them a sound one."""
 
+from collections.abc import Collection, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
+
+import numpy as np
+
+from csl._input.capacity import MAX_NODES, refuse_above
+from csl._input.messages import listing, quoted
+from csl.exceptions import InputError
 
 
 class Node(NamedTuple):
@@ -16,13 +24,120 @@ class Node(NamedTuple):
     column: Any = None
     #: The children's indices in ``Policy.nodes``. A test taken only to open its panel has one child.
     children: tuple[int, ...] = ()
-    #: If set, values up to and including it go to the first child, and greater ones to the second.
+    #: If set, values up to and including it go to the first child, and greater ones to the second. A date
+    #: counts in days since 1970, and a duration in days.
     threshold: float | None = None
     #: Without a threshold, the answers that lead to each child.
     groups: tuple[tuple[Any, ...], ...] = ()
     #: The child for a blank, if training had blanks here. Otherwise a blank takes the fallback.
     blank: int | None = None
-    #: The child for an answer never seen in training.
+    #: The child for an answer never seen in training. It may be a last child that no other answer leads to.
+    #: If it is None, the policy takes the child with the most support.
     fallback: int | None = None
     #: The probability of each of ``Policy.classes``, if the policy has classes.
     probabilities: tuple[float, ...] = ()
+
+
+def sound_nodes(
+    nodes: Sequence[Node], columns: Collection[Any], decisions: Collection[Any]
+) -> tuple[Node, ...]:
+    """The nodes as one tree in preorder, with a fallback at each question.
+
+    What can be mended is, and nodes that could never work are an error.
+    """
+    if not nodes:
+        raise InputError("nodes is empty, and a policy needs at least a decision.")
+    checked = list(nodes)
+    for index, node in enumerate(nodes):
+        if not isinstance(node, Node):
+            raise InputError(f"nodes[{index}] must be a csl.Node, and is a {type(node).__name__}.")
+        if (
+            fault := _fault_of_question(node, len(nodes), columns)
+            if node.children
+            else _fault_of_leaf(node, decisions)
+        ):
+            raise InputError(f"nodes[{index}].{fault}.")
+        if node.children and node.fallback is None:
+            checked[index] = node._replace(
+                fallback=max(node.children, key=lambda child: nodes[child].support)
+            )
+    _refuse_mixed_questions(checked)
+    return tuple(checked if _is_in_preorder(checked) else in_preorder(checked))
+
+
+def in_preorder(nodes: Sequence[Node], stand_in: Sequence[int] | None = None) -> list[Node]:
+    """The tree that grows from the first node, with each node replaced by its stand-in, if they have any.
+
+    A node that several lead to is repeated, and one that none leads to is dropped.
+    """
+    stand_in = range(len(nodes)) if stand_in is None else stand_in
+    kept: list[tuple[Node, list[int]]] = []  # Each node, and where its children are put.
+    pending: list[tuple[int, int, list[int]]] = [(stand_in[0], 0, [])]
+    while pending:
+        index, depth, siblings = pending.pop()
+        if depth >= len(nodes):
+            raise InputError(f"nodes lead round in a circle, by way of node {index}.")
+        refuse_above(MAX_NODES, len(kept) + 1, "The tree has at least {} nodes")
+        siblings.append(len(kept))
+        kept.append((nodes[index], []))
+        pending += [(stand_in[child], depth + 1, kept[-1][1]) for child in reversed(nodes[index].children)]
+
+    def relinked(node: Node, children: list[int]) -> Node:
+        moved = dict(zip(node.children, children, strict=True)).get
+        return node._replace(children=tuple(children), blank=moved(node.blank), fallback=moved(node.fallback))  # type: ignore[arg-type]
+
+    return [relinked(*each) for each in kept]
+
+
+def subtree_sizes(nodes: Sequence[Node]) -> list[int]:
+    """The number of nodes from each node down, itself included. In preorder they follow each other."""
+    sizes = [1] * len(nodes)
+    for index in reversed(range(len(nodes))):
+        sizes[index] += sum(sizes[child] for child in nodes[index].children)
+    return sizes
+
+
+def _fault_of_leaf(node: Node, decisions: Collection[Any]) -> str | None:
+    return None if node.decision in decisions else _must_be("decision", node.decision, decisions)
+
+
+def _fault_of_question(node: Node, n_nodes: int, columns: Collection[Any]) -> str | None:
+    if node.column not in columns:
+        return _must_be("column", node.column, columns)
+    for child in node.children:
+        if not isinstance(child, int | np.integer) or not 0 <= child < n_nodes:
+            return f"children lead to node {child}, and there are {n_nodes} nodes"
+    for field, child in (("blank", node.blank), ("fallback", node.fallback)):  # type: ignore[assignment]
+        if child is not None and child not in node.children:
+            return _must_be(field, child, node.children)
+    if node.threshold is not None:
+        if not isinstance(node.threshold, Real) or node.threshold != node.threshold:
+            return f"threshold must be a number, and is {quoted(node.threshold)}"
+        return "children must begin with the two sides of the threshold" if len(node.children) < 2 else None
+    if len(node.groups) != len(node.children):
+        return f"groups must list the answers for each of {len(node.children)} children"
+    if len(set().union(*node.groups)) < sum([len(set(group)) for group in node.groups]):
+        return "groups sends one answer to two children"
+    return None
+
+
+def _must_be(field: str, value: Any, options: Collection[Any]) -> str:
+    return f"{field} must be one of {listing(options)}, and is {quoted(value)}"
+
+
+def _refuse_mixed_questions(nodes: Sequence[Node]) -> None:
+    compared = {node.column for node in nodes if node.threshold is not None}
+    for index, node in enumerate(nodes if compared else ()):
+        if node.column in compared and any(isinstance(each, str) for group in node.groups for each in group):
+            raise InputError(
+                f"nodes[{index}].groups has text for a column that another node compares with a number."
+            )
+
+
+def _is_in_preorder(nodes: Sequence[Node]) -> bool:
+    pending = [0]
+    for index, node in enumerate(nodes):
+        if not pending or pending.pop() != index:
+            return False
+        pending += node.children[::-1]
+    return not pending

@@ -1,21 +1,22 @@
 """A diagnostic policy: the flow chart that says which test to take next, and when to decide."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.columns import Columns, is_blank, plain
+from csl._input.columns import is_blank
+from csl._input.frames import Columns
 from csl._input.messages import did_you_mean, quoted
 from csl._input.targets import label_array
-from csl.costs import PriceList
 from csl.exceptions import InputError
+from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import Node
-from csl.policy.router import Router, as_number
+from csl.policy.router import Router
+from csl.policy.views import dot, mermaid, python, sql, svg, text
 
 
 @dataclass(frozen=True)
@@ -39,33 +40,12 @@ class Step:
 
 
 @dataclass(frozen=True, repr=False)
-class Policy:
+class Policy(FlowChart):
     """An immutable flow chart of questions that ends in decisions.
 
-    It comes from :func:`csl.solve`, a fitted estimator or :func:`csl.load`.
+    It comes from :func:`csl.solve`, a fitted estimator or :func:`csl.load`. One that is built by hand is
+    checked: its nodes are put in preorder, and nodes that could never work raise ``InputError``.
     """
-
-    #: The boxes in preorder: the root first, and each question before its branches.
-    nodes: tuple[Node, ...]
-    #: Every column of the training table, in order. An array without names is read in this order.
-    columns: tuple[Any, ...]
-    #: The priced test that answers each usable column.
-    test_of: Mapping[Any, Any] = field(hash=False)
-    #: The price list that the policy was learned under.
-    prices: PriceList = field(hash=False)
-    #: The possible decisions.
-    decisions: tuple[Any, ...]
-    #: The classes that ``Node.probabilities`` refers to.
-    classes: tuple[Any, ...] = ()
-
-    @property
-    def depth(self) -> int:
-        """The most questions on a path."""
-        depths = [0] * len(self.nodes)
-        for index, node in enumerate(self.nodes):
-            for child in node.children:
-                depths[child] = depths[index] + 1
-        return max(depths)
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The index in ``nodes`` of the leaf that each row of ``X`` reaches.
@@ -80,7 +60,7 @@ class Policy:
 
     def test_cost(self, X: Any) -> NDArray[np.float64]:
         """What the price list charges for the tests on each row's path."""
-        return np.array([cost for _, cost in self._paid]).take(self.apply(X))
+        return np.array([bill.total for bill in self._pricing.bills]).take(self.apply(X))
 
     def next_step(self, answers: Mapping[Any, Any] | None = None) -> Step:
         """Follow the chart as far as ``answers``, by column, go.
@@ -88,16 +68,17 @@ class Policy:
         A missing key is a test not taken yet. None or NaN is a test that was taken and gave no result.
         """
         known = {} if answers is None else dict(answers)
-        index = 0
-        while self.nodes[index].children and self.nodes[index].column in known:
-            index = _child(self.nodes[index], known[self.nodes[index].column])
-        node = self.nodes[index]
+        index, unseen_at = 0, []
+        while (node := self.nodes[index]).children and node.column in known:
+            child = _branch_for(node, self._read(node.column, known[node.column]))
+            if child is None and index in self._fallback_chances:
+                unseen_at.append(index)
+            index = child or node.fallback or 0
         if node.children:
             self._refuse_misspelt(known, node.column)
-        tests, cost = self._paid[index]
-        price = self.prices.price(self.test_of[node.column], tests) if node.children else 0.0
-        probabilities = dict(zip(self.classes, node.probabilities, strict=False))
-        return Step(node.column, node.decision, price, tests, cost, probabilities, index)
+        bill, price = self._pricing.bills[index], self._pricing.prices[index]
+        probabilities = dict(zip(self.classes, self._chances(index, unseen_at), strict=False))
+        return Step(node.column, node.decision, price, bill.tests, bill.total, probabilities, index)
 
     def diagnose(self, measure: Callable[[Any], Any]) -> Step:
         """Walk one case to its decision, calling ``measure(test)`` once for each test on its path.
@@ -129,30 +110,27 @@ class Policy:
 
     def to_text(self) -> str:
         """The chart as indented text."""
-        return self._view("text")
+        return text.render(self)
 
     def to_svg(self) -> str:
         """The chart as an SVG picture."""
-        return self._view("svg")
+        return svg.render(self)
 
     def to_dot(self) -> str:
         """The chart in Graphviz's DOT language."""
-        return self._view("dot")
+        return dot.render(self)
 
     def to_mermaid(self) -> str:
         """The chart as a Mermaid flowchart."""
-        return self._view("mermaid")
+        return mermaid.render(self)
 
     def to_python(self) -> str:
         """The source of a Python function that decides as ``predict`` does."""
-        return self._view("python")
+        return python.render(self)
 
-    def to_sql(self) -> str:
-        """A SQL query that decides as ``predict`` does."""
-        return self._view("sql")
-
-    def _view(self, name: str) -> str:
-        return import_module(f"csl.policy.views.{name}").render(self)
+    def to_sql(self, dialect: str = "sqlite") -> str:
+        """A query that decides as ``predict`` does, for ``"sqlite"``, ``"postgresql"`` or ``"duckdb"``."""
+        return sql.render(self, dialect=dialect)
 
     def _repr_svg_(self) -> str:
         return self.to_svg()
@@ -163,12 +141,23 @@ class Policy:
     def __repr__(self) -> str:
         return f"<Policy of {len(self.nodes)} nodes, depth {self.depth}>"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+    def _read(self, column: Hashable, cell: Any) -> Any:
+        schema = self._schema[column]
+        value = schema.read_cell(cell, column)
+        if isinstance(cell, str):
+            schema.note_censoring(column, [cell], self._thresholds.get(column, ()))
+        return value
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """The first release pickled its caches too, which are left behind."""
-        vars(self).update({each.name: state[each.name] for each in fields(self)})
+    def _chances(self, index: int, unseen_at: list[int]) -> tuple[float, ...]:
+        """The chances at a node, for a case whose answers at some questions on the way were never seen."""
+        if not unseen_at:
+            return self.nodes[index].probabilities
+        tests = [self.test_of[self.nodes[question].column] for question in unseen_at]
+        # After a second test with no known answer, nothing more is claimed.
+        known_to = next(
+            (each for each, test in zip(unseen_at, tests, strict=True) if test != tests[0]), index
+        )
+        return self._chances_after_unseen(unseen_at[0], known_to)
 
     def _refuse_misspelt(self, answers: Mapping[Any, Any], wanted: Hashable) -> None:
         """Other keys may be a record's extra fields, but a slip would have a test bought twice."""
@@ -178,19 +167,7 @@ class Policy:
 
     @cached_property
     def _router(self) -> Router:
-        return Router(self.nodes, self.columns)
-
-    @cached_property
-    def _paid(self) -> list[tuple[tuple[Any, ...], float]]:
-        """For each node, the tests taken on the way to it and what they cost."""
-        paid: list[tuple[tuple[Any, ...], float]] = [((), 0.0)] * len(self.nodes)
-        for index, node in enumerate(self.nodes):
-            tests, cost = paid[index]
-            if node.children and (test := self.test_of[node.column]) not in tests:
-                tests, cost = (*tests, test), cost + self.prices.price(test, tests)
-            for child in node.children:
-                paid[child] = tests, cost
-        return paid
+        return Router(self)
 
     @cached_property
     def _node_decisions(self) -> NDArray[Any]:
@@ -199,14 +176,12 @@ class Policy:
         return decisions[[0 if node.children else position[node.decision] for node in self.nodes]]
 
 
-def _child(node: Node, value: Any) -> int:
-    """Where one answer leads."""
-    assert node.fallback is not None
-    if is_blank(value):
-        return node.fallback if node.blank is None else node.blank
+def _branch_for(node: Node, value: Any) -> int | None:
+    """The child that a value leads to, or None if the question never saw it."""
+    if value is None:
+        return node.blank
     if node.threshold is not None:
-        return node.children[as_number(value, node.column) > node.threshold]
-    for group, child in zip(node.groups, node.children, strict=True):
-        if plain(value) in group:
-            return child
-    return node.fallback
+        return node.children[bool(value > node.threshold)]
+    return next(
+        (child for group, child in zip(node.groups, node.children, strict=True) if value in group), None
+    )

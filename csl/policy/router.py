@@ -1,107 +1,198 @@
-"""Many rows at once through a policy."""
+"""Many rows at once through a flow chart."""
 
-from collections.abc import Hashable, Sequence
-from decimal import Decimal
+import math
+from collections.abc import Collection, Hashable, Iterable
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csl._engine.compiled import follow
-from csl._engine.routes import Routes
-from csl._input.columns import Columns, is_numeric, plain
-from csl._input.messages import quoted
+from csl._engine.routes import Routes, follow_in_numpy
+from csl._input.columns import is_numeric
+from csl._input.frames import Columns
+from csl._input.source import SourceColumn
 from csl.exceptions import InputError
+from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import Node
 
 # Floats hold every whole number below this, so such answers can stand for themselves.
 _EXACT_IN_FLOAT = 2**53
-_UNSEEN = -1.0
+#: The number for an answer that no question names.
+UNNAMED = math.inf
+
+
+class Answers(NamedTuple):
+    """The asked columns of some rows, as numbers."""
+
+    matrix: NDArray[Any]
+    slots: dict[Hashable, int]  # Where each column is in the matrix.
+    single: frozenset[Hashable]  # The columns that came in single precision.
 
 
 class Router:
-    """Finds the leaf of each row. Text answers are numbered first, so that the walk sees only numbers."""
+    """Finds the leaf of each row. Answers in text are numbered first, so that the walk sees only numbers."""
 
-    def __init__(self, nodes: Sequence[Node], columns: Sequence[Hashable]) -> None:
-        self._position = {column: position for position, column in enumerate(columns)}
-        answers: dict[Hashable, dict[Any, None]] = {}
-        for node in nodes:
-            if node.children:
-                seen = answers.setdefault(node.column, {})
-                seen.update(dict.fromkeys(answer for group in node.groups for answer in group))
-        self._asked = list(answers)
-        self._thresholded = {node.column for node in nodes if node.threshold is not None}
+    def __init__(self, chart: FlowChart) -> None:
+        self._chart = chart
+        self._position = {column: position for position, column in enumerate(chart.columns)}
         self._numbering = {
-            column: {answer: float(number) for number, answer in enumerate(seen)}
-            for column, seen in answers.items()
-            if not all(isinstance(answer, Real) and abs(float(answer)) < _EXACT_IN_FLOAT for answer in seen)
+            column: {answer: float(number) for number, answer in enumerate(answers)}
+            for column, answers in chart._answers.items()
+            if not stand_for_themselves(answers)
         }
-        self._routes = self._tabulate(nodes)
+        self._routes: dict[Any, Routes] = {}
+
+    def read(self, name: Hashable, column: SourceColumn | NDArray[Any]) -> NDArray[Any]:
+        """One column's values, through the schema."""
+        schema = self._chart._schema[name]
+        values = schema.read(column)
+        if isinstance(column, SourceColumn) and name in self._chart._thresholds:
+            schema.note_censoring(column.name, column.censored(), self._chart._thresholds[name])
+        return values
+
+    def answers(self, table: Columns) -> Answers:
+        has_names = any(isinstance(column, str) for column in self._position)
+        by_name = table.named and (has_names or any(map(table.__contains__, self._position)))
+        if not by_name and len(table.names) != len(self._position):
+            raise InputError(f"X has {len(table.names)} columns, and the policy has {len(self._position)}.")
+        asked, matrix = self._chart._answers, table.matrix
+        if matrix is not None and all(self._needs_no_reading(column, matrix.dtype) for column in asked):
+            single = frozenset(asked if matrix.dtype == np.float32 else ())
+            return Answers(matrix, {column: self._position[column] for column in asked}, single)
+
+        matrix, in_single = np.empty((table.n_rows, len(asked)), order="F"), []
+        for slot, column in enumerate(asked):
+            values = self._as_numbers(
+                column, table.source(column if by_name else table.names[self._position[column]])
+            )
+            matrix[:, slot] = values
+            in_single += [column] * (values.dtype == np.float32)
+        return Answers(matrix, {column: slot for slot, column in enumerate(asked)}, frozenset(in_single))
+
+    def routes(self, answers: Answers, stops: Collection[int] = ()) -> Routes:
+        """At a question in ``stops``, an unseen answer ends at its index plus the number of nodes."""
+        key = tuple(answers.slots.values()), answers.single, tuple(stops)
+        if key not in self._routes:
+            self._routes[key] = self._tabulate(answers, set(stops))
+        return self._routes[key]
 
     def leaves(self, table: Columns) -> NDArray[np.int32]:
         """The index of each row's leaf."""
-        by_name = table.named and (any(map(table.__contains__, self._position)) or self._has_names())
-        if not by_name and len(table.names) != len(self._position):
-            raise InputError(f"X has {len(table.names)} columns, and the policy has {len(self._position)}.")
-        if not self._asked:
-            return np.zeros(table.n_rows, dtype=np.int32)
-        if table.matrix is not None and not self._numbering:
-            positions = np.array([self._position[column] for column in self._asked], dtype=np.int32)
-            return follow(self._routes._replace(column=positions[self._routes.column]), table.matrix)
+        answers = self.answers(table)
+        return follow(self.routes(answers), answers.matrix)
 
-        matrix = np.empty((table.n_rows, len(self._asked)), order="F")
-        for slot, column in enumerate(self._asked):
-            values = table[column if by_name else table.names[self._position[column]]]
-            matrix[:, slot] = self._as_numbers(values, column)
-        return follow(self._routes, matrix)
+    def probabilities(self, table: Columns) -> NDArray[np.float64]:
+        """The chance of each class, for each row. ``Policy.next_step`` says the same of one case."""
+        chart, answers = self._chart, self.answers(table)
+        n_nodes, routes = len(chart.nodes), self.routes(answers, chart._fallback_chances)
+        ends = follow(routes, answers.matrix)
+        probabilities = np.array([node.probabilities for node in chart.nodes]).take(ends, axis=0, mode="wrap")
+        stopped = np.flatnonzero(ends >= n_nodes)
+        for question in np.unique(ends[stopped] - n_nodes).tolist():
+            rows, test = (
+                stopped[ends[stopped] == question + n_nodes],
+                chart.test_of[chart.nodes[question].column],
+            )
+            # After a second test with no known answer, nothing more is claimed.
+            onward = {
+                index: chart.nodes[index].fallback
+                for index in chart._fallback_chances
+                if chart.test_of[chart.nodes[index].column] == test
+            }
+            start = chart.nodes[question].fallback or 0
+            known_to = follow_onward(routes, answers.matrix[rows], start, onward)
+            probabilities[rows] = np.array(chart._fallback_chances[question])[known_to - start]
+        return probabilities
 
-    def _has_names(self) -> bool:
-        return any(isinstance(column, str) for column in self._position)
+    def _needs_no_reading(self, column: Hashable, dtype: np.dtype[Any]) -> bool:
+        """Whether bare numbers in this column are its values as they stand."""
+        schema = self._chart._schema[column]
+        if schema.is_measured:
+            return schema.kind != "date" and not schema.blanks and schema.unit != "%"
+        is_exact = dtype != np.float32 or all(
+            answer % 1 == 0 for answer in schema.answers if isinstance(answer, Real)
+        )
+        return column not in self._numbering and not schema.blanks and is_exact
 
-    def _as_numbers(self, values: NDArray[Any], column: Hashable) -> Any:
-        if column in self._numbering:
-            number_of = {**self._numbering[column], None: np.nan}.get
-            return [number_of(value, _UNSEEN) if value == value else np.nan for value in values.tolist()]
-        if is_numeric(values):
-            return values
-        if column in self._thresholded:
-            return [np.nan if value is None else as_number(value, column) for value in values.tolist()]
-        # Text among numeric answers was never seen, and no numeric answer here is infinite.
-        return [value if value is None or isinstance(value, Real) else np.inf for value in values.tolist()]
+    def _as_numbers(self, name: Hashable, column: SourceColumn | NDArray[Any]) -> NDArray[Any]:
+        schema = self._chart._schema[name]
+        if schema.is_measured:
+            return self.read(name, column)
+        if column.dtype.kind != "O" and self._needs_no_reading(name, column.dtype):
+            values = column if isinstance(column, np.ndarray) else column.values
+            if is_numeric(values) and not getattr(column, "blanks", ()):
+                return values
+        codes, answers = schema.read_distinct(column)
+        numbers = self._numbering.get(name) or {
+            answer: float(answer) for answer in self._chart._answers[name]
+        }
+        return np.array([math.nan if each is None else numbers.get(each, UNNAMED) for each in answers])[codes]
 
-    def _tabulate(self, nodes: Sequence[Node]) -> Routes:
-        slot = {column: position for position, column in enumerate(self._asked)}
-        intervals = [self._intervals(node) for node in nodes]
-        blank = [node.fallback if node.blank is None else node.blank for node in nodes]
+    def _tabulate(self, answers: Answers, stops: set[int]) -> Routes:
+        nodes = self._chart.nodes
+        unseen = [
+            index + len(nodes) if index in stops else node.fallback or 0 for index, node in enumerate(nodes)
+        ]
+        intervals = [self._intervals(*pair, answers.single) for pair in zip(nodes, unseen, strict=True)]
+        blank = [
+            other if node.blank is None else node.blank for node, other in zip(nodes, unseen, strict=True)
+        ]
+        columns = [answers.slots[node.column] if node.children else 0 for node in nodes]
+        ends = [0] * len(nodes) if stops else []  # The leaves that stand for stopping.
         return Routes(
-            column=np.array([slot[node.column] if node.children else 0 for node in nodes], dtype=np.int32),
-            blank=np.array([child or 0 for child in blank], dtype=np.int32),
-            first=np.cumsum([0, *map(len, intervals)]).astype(np.int32),
+            column=np.array(columns + ends, dtype=np.int32),
+            blank=np.array(blank + ends, dtype=np.int32),
+            first=np.cumsum([0, *map(len, intervals), *ends]).astype(np.int32),
             upper=np.array([upper for each in intervals for upper, _ in each], dtype=np.float64),
             child=np.array([child for each in intervals for _, child in each], dtype=np.int32),
         )
 
-    def _intervals(self, node: Node) -> list[tuple[float, Any]]:
+    def _intervals(self, node: Node, unseen: int, single: Collection[Hashable]) -> list[tuple[float, int]]:
         if not node.children:
             return []
         if node.threshold is not None:
-            return [(node.threshold, node.children[0]), (np.inf, node.children[1])]
+            upper = _in_single_precision(node.threshold) if node.column in single else node.threshold
+            return [(upper, node.children[0]), (math.inf, node.children[1])]
         numbering = self._numbering.get(node.column)
         points = sorted(
             (float(answer) if numbering is None else numbering[answer], child)
             for group, child in zip(node.groups, node.children, strict=True)
             for answer in group
-            if child != node.fallback
+            if child != unseen and answer is not None
         )
         intervals = []
         for point, child in points:
-            intervals += [(float(np.nextafter(point, -np.inf)), node.fallback), (point, child)]
-        return [*intervals, (np.inf, node.fallback)]
+            intervals += [(math.nextafter(point, -math.inf), unseen), (point, child)]
+        return [*intervals, (math.inf, unseen)]
 
 
-def as_number(value: Any, column: Hashable) -> float:
-    """An answer to a threshold question."""
-    if not isinstance(plain(value), Real | Decimal):
-        raise InputError(f"The column {quoted(column)} holds numbers, and {quoted(value)} is not one.")
-    return float(value)
+def follow_onward(routes: Routes, matrix: NDArray[Any], start: int, onward: Any) -> NDArray[np.int32]:
+    """Where each row ends from ``start``, on routes with stops.
+
+    A row that stops at a question goes on to the node that ``onward`` maps it to, or else ends there.
+    """
+    n_nodes = len(routes.column) // 2
+    ends = follow_in_numpy(routes, matrix, start)
+    while (stopped := ends >= n_nodes).any():
+        question = int(ends[stopped].min()) - n_nodes
+        rows = ends == question + n_nodes
+        ends[rows] = (
+            follow_in_numpy(routes, matrix[rows], onward[question]) if question in onward else question
+        )
+    return ends
+
+
+def stand_for_themselves(answers: Iterable[Any]) -> bool:
+    """Whether these answers are numbers that a float holds exactly."""
+    return all(isinstance(answer, Real) and abs(float(answer)) < _EXACT_IN_FLOAT for answer in answers)
+
+
+def _in_single_precision(threshold: float) -> float:
+    """The greatest float32 that prints as at most the threshold: 0.10000000149 stands for 0.1."""
+    with np.errstate(over="ignore"):
+        nearest = np.float32(threshold)
+    if float(nearest) == threshold or not np.isfinite(nearest):
+        return threshold
+    return float(nearest if float(str(nearest)) <= threshold else np.nextafter(nearest, np.float32(-np.inf)))

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.capacity import MAX_ANSWERS, refuse_above
-from csl._input.columns import Columns, factorize, is_numeric, plain
+from csl._input.columns import factorize, is_numeric, plain
+from csl._input.frames import Columns
 from csl._input.messages import did_you_mean, quoted
+from csl._input.schema import finite
 from csl.exceptions import InputError
 
 
@@ -41,9 +43,10 @@ def encode_answers(
         column = table[name][rows]
         if name in ordered and not is_numeric(column):
             raise InputError(f"The ordered column {quoted(name)} must hold rank codes, and holds text.")
-        if column.dtype.kind == "f" and np.isinf(column).any():
-            raise InputError(f"The column {quoted(name)} holds an infinite number. Use NaN for a blank.")
-        column_codes, values = factorize(column)
+        column_codes, values = factorize(finite(column, name))
+        if name in ordered and column.dtype == np.float32:
+            # As a threshold, a value must have both itself and the decimal that it prints as on its low side.
+            values = [each and max(each, float(str(np.float32(each)))) for each in values]
         n_answers += len(values)
         refuse_above(MAX_ANSWERS, n_answers, "The columns have at least {} distinct answers between them")
         if len(values) > 256:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from csl._engine.task import NONE, Column, Task, Test
 from csl._input.arguments import finite_array, non_negative_number, whole_number
 from csl._input.capacity import MAX_COLUMNS, MAX_DECISIONS, MAX_PATH, MAX_ROWS, refuse_above
-from csl._input.columns import Columns, plain
+from csl._input.columns import plain
+from csl._input.frames import Columns
 from csl._input.targets import Labels
 from csl._input.weights import row_weights
 from csl.costs import PriceList

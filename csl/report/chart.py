@@ -51,20 +51,46 @@ def chart_of(policy: Policy) -> Chart:
 
 def walk_steps(policy: Policy) -> list[dict[str, Any]]:
     """For each node, what ``walk.js`` says there, and the answers that it offers with where they lead."""
-    boxes = describe(policy)
-    steps = []
-    for node, box in zip(policy.nodes, boxes, strict=True):
-        choices: list[tuple[str, int | None]] = [(boxes[child].answers, child) for child in node.children]
-        if len(choices) > 1 and any(node.groups):
-            choices.append(("Another answer", node.fallback))
-        if len(choices) > 1 and node.blank is None:
-            choices.append(("No result", node.fallback))
+    boxes, steps = describe(policy), []
+    for index, (node, box) in enumerate(zip(policy.nodes, boxes, strict=True)):
+        has_own_leaf = (
+            bool(node.children)
+            and index in policy._fallback_chances
+            and not policy.nodes[node.children[-1]].support
+        )
+        named = node.children[:-1] if has_own_leaf else node.children
+        # Each is a label, a child, and whether the answer is one that training never saw.
+        choices: list[tuple[str, int | None, bool]] = [
+            (boxes[child].answers, child, False) for child in named
+        ]
+        if len(named) > 1 and any(node.groups):
+            choices.append(("Another answer", node.fallback, index in policy._fallback_chances))
+        if len(named) > 1 and node.blank is None:
+            choices.append(("No result", node.fallback, index in policy._fallback_chances))
 
-        if node.children:
-            detail = f"{box.note[0].upper()}{box.note[1:]}. Spent so far: {money(box.cost_so_far)}."
-        else:
-            chances = sorted(zip(node.probabilities, policy.classes, strict=False), key=lambda pair: -pair[0])
-            likeliest = ", ".join(f"{printable(name)} {percent(chance)}" for chance, name in chances[:4])
-            detail = f"Chances: {likeliest}. " * bool(chances) + f"Spent on tests: {money(box.cost_so_far)}."
-        steps.append({"heading": box.heading, "subject": box.subject, "detail": detail, "choices": choices})
+        spent = money(box.cost_so_far)
+        detail = (
+            f"{box.note[0].upper()}{box.note[1:]}. Spent so far: {spent}."
+            if node.children
+            else f"Spent on tests: {spent}."
+        )
+        steps.append(
+            {
+                "heading": box.heading,
+                "subject": box.subject,
+                "test": node.children and repr(policy.test_of[node.column]),
+                "detail": detail,
+                "chances": _in_words(node.probabilities, policy),
+                "fallback_chances": [
+                    _in_words(each, policy) for each in policy._fallback_chances.get(index, ())
+                ],
+                "choices": choices,
+            }
+        )
     return steps
+
+
+def _in_words(probabilities: tuple[float, ...], policy: Policy) -> str:
+    chances = sorted(zip(probabilities, policy.classes, strict=False), key=lambda pair: -pair[0])
+    likeliest = ", ".join(f"{printable(name)} {percent(chance)}" for chance, name in chances[:4])
+    return f"Chances: {likeliest}. " if chances else ""

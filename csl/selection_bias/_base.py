@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 
+from csl._estimator.encoding import MOST_INDICATORS, Encoding, TextColumn, Values
 from csl._estimator.tables import RawTableMixin, column_positions, learn_encoding, read_values, training_table
-from csl._input.encoding import MOST_INDICATORS, Encoding, TextColumn, Values
 from csl._input.targets import read_outcomes
 from csl._input.weights import row_weights
 from csl.exceptions import CslWarning, InputError

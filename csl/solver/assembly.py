@@ -10,6 +10,7 @@ from csl._engine.routes import Routes
 from csl._engine.task import NONE, Move
 from csl._input.columns import blocks
 from csl.policy import Node, Policy
+from csl.policy.pricing import Pricing
 from csl.problem import Problem
 
 
@@ -19,8 +20,12 @@ def assemble(problem: Problem, moves: list[Move]) -> Policy:
     for index, move in enumerate(moves[1:], start=1):
         children[move.parent].append(index)
     heaviest = 1.0 if problem._weights is None else float(problem._weights.max())
-    weight, total, blanks_at = _follow_rows(problem, moves, children, heaviest)
-    prices = _prices_paid(problem, moves)
+    weight, loss, blanks_at = _follow_rows(problem, moves, children, heaviest)
+    tests = list(problem.test_of.values())
+    pricing = Pricing(
+        children, [move.column != NONE and tests[move.column] for move in moves], problem.prices
+    )
+    weight, expected_cost = pricing.expected_costs(weight, loss)
 
     names = list(problem.test_of)
     nodes = []
@@ -29,8 +34,6 @@ def assemble(problem: Problem, moves: list[Move]) -> Policy:
         if move.column == NONE:
             details: dict[str, Any] = {"decision": problem.decisions[move.decision]}
         else:
-            weight[index] = sum([weight[child] for child in below])
-            total[index] = sum([total[child] for child in below]) + prices[index] * weight[index]
             blanks_at[index] = set().union(*[blanks_at[child] for child in below])
             details = {
                 "column": names[move.column],
@@ -39,7 +42,7 @@ def assemble(problem: Problem, moves: list[Move]) -> Policy:
                 "blank": next((child for child in below if move.column in blanks_at[child]), None),
                 **_question(problem._answers[move.column], move, [moves[child].outcome for child in below]),
             }
-        nodes.append(Node(weight[index] * heaviest, total[index] / weight[index], **details))
+        nodes.append(Node(weight[index] * heaviest, expected_cost[index], **details))
     return Policy(tuple(nodes[::-1]), problem.columns, problem.test_of, problem.prices, problem.decisions)
 
 
@@ -49,19 +52,6 @@ def _question(answers: list[Any], move: Move, outcomes: list[int]) -> dict[str, 
     if move.rank != NONE:
         return {"threshold": answers[move.rank]}
     return {"groups": tuple([() if answers[code] is None else (answers[code],) for code in outcomes])}
-
-
-def _prices_paid(problem: Problem, moves: list[Move]) -> list[float]:
-    """What each node's question costs after those above it."""
-    tests = list(problem.test_of.values())
-    taken: list[tuple[Any, ...]] = [()] * len(moves)
-    prices = [0.0] * len(moves)
-    for index, move in enumerate(moves):
-        if move.column != NONE:
-            before = taken[move.parent] if index else ()
-            prices[index] = problem.prices.price(tests[move.column], before)
-            taken[index] = (*before, tests[move.column])
-    return prices
 
 
 def _follow_rows(

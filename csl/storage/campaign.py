@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._estimator.encoding import Encoding, NumberColumn, TextColumn, implied_schema
 from csl._estimator.tables import remember_columns
 from csl._input.arguments import non_negative_number
-from csl._input.encoding import Encoding, NumberColumn, TextColumn
 from csl.campaign import CampaignModel
 from csl.campaign.blend.additive import Curve
 from csl.campaign.blend.features import count_features, effect_sizes
@@ -16,6 +16,7 @@ from csl.campaign.blend.losses import Gamma, Logistic, Loss
 from csl.campaign.blend.model import Blend
 from csl.campaign.blend.trees import N_LEAVES, N_SPLITS, Trees
 from csl.exceptions import InputError
+from csl.storage import schema
 from csl.storage.fields import Field, savable
 
 _LARGEST_TERM = (
@@ -39,20 +40,21 @@ def encode(model: CampaignModel) -> dict[str, Any]:
         "needs_costs": model._needs_costs,
         "random_state": int(model.random_state) if isinstance(model.random_state, Integral) else None,
         "named": model._column_names is not None,
+        "schema": [schema.encode(*each) for each in zip(model.columns_, model._encoding.schema, strict=True)],
         "columns": [_encode_column(column) for column in model._encoding.columns],
         "response": _encode_blend(model.response_model_),
         "amount": _encode_blend(model.amount_model_),
     }
 
 
-def decode(saved: Field) -> CampaignModel:
+def decode(saved: Field, version: int) -> CampaignModel:
     """The model that ``encode`` described."""
     model = CampaignModel(
         None if saved["contact_cost"].is_null else saved["contact_cost"].number(least=0),
         budget=None if saved["budget"].is_null else saved["budget"].number(least=0),
         random_state=None if saved["random_state"].is_null else saved["random_state"].integer(0, 2**32 - 1),
     )
-    encoding = Encoding(tuple(map(_decode_column, saved["columns"].items())))
+    encoding = _decode_encoding(saved, version)
     names = tuple(column.name for column in encoding.columns)
     if not names or len(set(names)) < len(names):
         saved["columns"].refuse("must list at least one column, and none twice")
@@ -67,19 +69,32 @@ def decode(saved: Field) -> CampaignModel:
 def _encode_column(column: NumberColumn | TextColumn) -> dict[str, Any]:
     if isinstance(column, TextColumn):
         return {"name": savable(column.name), "kind": "text", "levels": list(column.levels)}
-    kind = "date" if column.dates else "number"
     return {
         "name": savable(column.name),
-        "kind": kind,
+        "kind": "number",
         "fill": column.fill,
         "flags_blanks": column.flags_blanks,
     }
 
 
+def _decode_encoding(saved: Field, version: int) -> Encoding:
+    entries = saved["columns"].items()
+    columns = tuple(map(_decode_column, entries))
+    if version == 1:
+        are_dates = (entry["kind"].value == "date" for entry in entries)
+        return Encoding(columns, tuple(map(implied_schema, columns, are_dates)))
+    records = saved["schema"].items(exactly=len(columns))
+    for column, record in zip(columns, records, strict=True):
+        record["column"].choice([column.name])
+        if (record["kind"].value == "category") != isinstance(column, TextColumn):
+            record["kind"].refuse('must be "category" for a text column, and for no other')
+    return Encoding(columns, tuple(map(schema.decode, records)))
+
+
 def _decode_column(saved: Field) -> NumberColumn | TextColumn:
     name, kind = saved["name"].label(), saved["kind"].choice(("number", "date", "text"))
     if kind != "text":
-        return NumberColumn(name, saved["fill"].number(), saved["flags_blanks"].flag(), dates=kind == "date")
+        return NumberColumn(name, saved["fill"].number(), saved["flags_blanks"].flag())
     levels = tuple(None if level.is_null else level.text() for level in saved["levels"].items())
     if not levels or len(set(levels)) < len(levels):
         saved["levels"].refuse("must list at least one category, and none twice")

@@ -1,6 +1,7 @@
 """A DiagnosticClassifier in a saved model: its policy, its costs, its settings and what its fit measured."""
 
 import math
+from copy import copy
 from dataclasses import fields
 from itertools import product
 from numbers import Integral
@@ -43,6 +44,8 @@ class Contents(NamedTuple):
     training: Evaluation
     estimate: Evaluation | None
     baselines: Baselines | None
+    needs_costs: bool
+    cost_order: tuple[Any, ...] | None
 
 
 def encode(model: "DiagnosticClassifier") -> dict[str, Any]:
@@ -52,6 +55,8 @@ def encode(model: "DiagnosticClassifier") -> dict[str, Any]:
         "error_costs": [
             [model.error_costs_[true, each] for each in policy.decisions] for true in policy.classes
         ],
+        "needs_costs": model._needs_costs,
+        "cost_order": model._cost_order and list(model._cost_order),
         "settings": _encode_settings(model),
         "result": {field.name: plain(getattr(model.result_, field.name)) for field in _RESULT_FIELDS},
         "training": model.training_.to_dict(),
@@ -60,25 +65,38 @@ def encode(model: "DiagnosticClassifier") -> dict[str, Any]:
     }
 
 
-def decode(saved: Field) -> "DiagnosticClassifier":
+def decode(saved: Field, version: int) -> "DiagnosticClassifier":
     """The fitted model. Its arguments are set so that a clone can be fitted to new cases."""
     from csl.diagnosis.classifier import DiagnosticClassifier
 
-    settings, policy, error_matrix, result, training, estimate, baselines = read(saved)
+    settings, policy, error_matrix, result, training, estimate, baselines, needs_costs, cost_order = read(
+        saved, version
+    )
     grouped = {column: test for column, test in policy.test_of.items() if column != test}
-    model = DiagnosticClassifier(policy.prices, test_of=grouped or None, **settings)
+    model = DiagnosticClassifier(copy(policy.prices), test_of=grouped or None, classes=cost_order, **settings)
     model._adopt(policy, error_matrix, result, training, estimate, baselines)
-    model.error_costs = dict(model.error_costs_)
+    model._needs_costs, model._cost_order = needs_costs, cost_order
+    if cost_order is None:
+        model.error_costs = dict(model.error_costs_)
+    else:
+        model.error_costs = [[model.error_costs_[true, each] for each in cost_order] for true in cost_order]
+    if needs_costs:
+        model.error_costs, model.classes = None, cost_order or policy.classes
     return model
 
 
-def read(saved: Field) -> Contents:
-    policy = policy_codec.decode(saved["policy"])
+def read(saved: Field, version: int) -> Contents:
+    policy = policy_codec.decode(saved["policy"], version)
     classes, decisions = policy.classes, policy.decisions
     if not classes or CostAxes.of_pairs(list(product(classes, decisions))) != CostAxes(classes, decisions):
         saved["policy"]["decisions"].refuse(
             "must be sorted like the classes, with those that are classes first"
         )
+    if not all(node.probabilities for node in policy.nodes):
+        saved["policy"]["nodes"].refuse("must all have probabilities")
+    cost_order = None if version == 1 or saved["cost_order"].is_null else saved["cost_order"].labels()
+    if cost_order is not None and not set(cost_order) == set(classes) == set(decisions):
+        saved["cost_order"].refuse("must be the classes, which must be the decisions too")
     estimate, baselines = saved["estimate"], saved["baselines"]
     if estimate.is_null != baselines.is_null:
         baselines.refuse("must be null exactly when the estimate is")
@@ -92,6 +110,8 @@ def read(saved: Field) -> Contents:
         None
         if baselines.is_null
         else Baselines(*(_decode_evaluation(baselines[name], policy) for name in ("nothing", "everything"))),
+        version > 1 and saved["needs_costs"].flag(),
+        cost_order,
     )
 
 

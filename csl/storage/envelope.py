@@ -15,7 +15,7 @@ from csl.storage.atomic import write_text
 from csl.storage.fields import Field
 from csl.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 64 * 2**20
 
 # The module with `encode` and `decode` for each kind. A file can name nothing else to import.
@@ -49,7 +49,15 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if kind != "Policy" and not hasattr(model, "n_features_in_"):
         raise InputError(f"This {kind} is not fitted, so there is nothing to save. Call fit first.")
     envelope = {"format": "csl", "version": FORMAT_VERSION, "kind": kind, "written_by": __version__}
-    text = _layout(envelope | {"model": import_module(_CODECS[kind]).encode(model)}) + "\n"
+    codec = import_module(_CODECS[kind])
+    envelope["model"] = codec.encode(model)
+    try:  # A policy that was built by hand may hold what a file cannot.
+        text = _layout(envelope) + "\n"
+        codec.decode(Field(json.loads(text))["model"], FORMAT_VERSION)
+    except ValueError as error:
+        raise InputError(
+            f"This {kind} would not load again, so it is not saved. {error} Use pickle."
+        ) from None
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f"The model is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. Use pickle.")
     write_text(path, text)
@@ -73,8 +81,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     ModelFileError
         If the file is damaged, is not a model, or needs a newer release.
     """
-    with _opened(path) as (kind, model):
-        return import_module(_CODECS[kind]).decode(model)
+    with _opened(path) as (kind, version, model):
+        return import_module(_CODECS[kind]).decode(model, version)
 
 
 def load_policy(path: str | os.PathLike[str]) -> Policy | None:
@@ -82,18 +90,18 @@ def load_policy(path: str | os.PathLike[str]) -> Policy | None:
 
     A campaign model has none, and is not checked.
     """
-    with _opened(path) as (kind, model):
+    with _opened(path) as (kind, version, model):
         if kind == "DiagnosticClassifier":
-            return diagnosis.read(model).policy
-        return policy.decode(model) if kind == "Policy" else None
+            return diagnosis.read(model, version).policy
+        return policy.decode(model, version) if kind == "Policy" else None
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[str, Field]]:
-    """The kind of model in a file, and the model. A refusal inside the block gets the file's name."""
+def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[str, int, Field]]:
+    """A file's kind of model, its version and the model. A refusal inside the block gets the file's name."""
     try:
         envelope = Field(_parse(_read(path)))
-        yield _kind_in(envelope), envelope["model"]
+        yield _kind_in(envelope), envelope["version"].value, envelope["model"]
     except InputError as error:
         raise ModelFileError(f"{os.fspath(path)}: {error}") from None
 

@@ -7,7 +7,7 @@ from types import ModuleType
 
 #: A module that held a public name or a pickled class, and the module that now has them.
 MOVED = {
-    "csl._encoding": "csl._input.encoding",
+    "csl._encoding": "csl._estimator.encoding",
     "csl._fixed_point": "csl.problem.fixed_point",
     "csl._routing": "csl.policy.router",
     "csl._row_costs": "csl.costs.errors",

@@ -5,7 +5,9 @@ from typing import Any
 
 from csl._input.capacity import MAX_PATH
 from csl.costs import PriceList
+from csl.exceptions import InputError, ModelFileError
 from csl.policy import Node, Policy
+from csl.storage import schema
 from csl.storage.fields import Field, savable
 
 MAX_NODES = 1_000_000
@@ -19,22 +21,49 @@ def encode(policy: Policy) -> dict[str, Any]:
         "classes": _savable_list(policy.classes),
         "prices": [_encode_price(policy.prices, test) for test in policy.prices.costs],
         "test_of": [_savable_list(pair) for pair in policy.test_of.items()],
-        "nodes": [_encode_node(node) for node in policy.nodes],
+        "schema": [schema.encode(*each) for each in policy._schema.items()],
+        "nodes": [
+            _encode_node(node, policy._fallback_chances.get(index)) for index, node in enumerate(policy.nodes)
+        ],
     }
 
 
-def decode(saved: Field) -> Policy:
-    """The policy, if its nodes form one tree over its own columns and decisions."""
+def decode(saved: Field, version: int) -> Policy:
+    """The policy. Its nodes must be sound as they stand, with nothing for ``Policy`` to mend."""
     columns, classes = saved["columns"].labels(), saved["classes"].labels()
-    decisions = saved["decisions"].labels()
     prices = _decode_prices(saved["prices"])
     test_of = _decode_test_of(saved["test_of"], dict.fromkeys(columns), prices)
     entries = saved["nodes"].items(most=MAX_NODES)
-    known_decisions = dict.fromkeys(decisions)
-    nodes = tuple(_decode_node(entry, test_of, known_decisions, len(classes)) for entry in entries)
-    _check_tree(nodes, saved["nodes"])
-    _check_one_kind_of_question(nodes, entries)
-    return Policy(nodes, columns, test_of, prices, decisions, classes)
+    nodes = tuple(_decode_node(entry, test_of, len(classes)) for entry in entries)
+    learned, chances = {}, {}
+    if version > 1:
+        learned = {entry["column"].choice(test_of): schema.decode(entry) for entry in saved["schema"].items()}
+        chances = {
+            index: tuple(
+                _decode_chances(row, len(classes)) for row in entry["fallback_probabilities"].items()
+            )
+            for index, entry in enumerate(entries)
+            if nodes[index].children and not entry["fallback_probabilities"].is_null
+        }
+    decisions = saved["decisions"].labels()
+    try:
+        policy = Policy(
+            nodes,
+            columns,
+            test_of,
+            prices,
+            decisions,
+            classes,
+            _training_schema=learned,
+            _fallback_chances=chances,
+        )
+    except InputError as error:
+        raise ModelFileError(f"{saved.place}.{error}") from None
+    if policy.nodes != nodes:
+        saved["nodes"].refuse("must be one tree in preorder, in which every node is led to once")
+    if policy.depth > MAX_PATH:
+        saved["nodes"].refuse(f"have a path of more than {MAX_PATH:,} questions")
+    return policy
 
 
 def _savable_list(labels: Any) -> list[Any]:
@@ -75,76 +104,48 @@ def _decode_test_of(saved: Field, columns: Collection[Any], prices: PriceList) -
     return test_of
 
 
-def _encode_node(node: Node) -> dict[str, Any]:
+def _encode_node(node: Node, fallback_chances: Any) -> dict[str, Any]:
     if node.children:
         action = {
             "column": savable(node.column),
-            "threshold": None if node.threshold is None else float(node.threshold),
-            "groups": [_savable_list(group) for group in node.groups],
-            "children": list(node.children),
-            "blank": node.blank,
-            "fallback": node.fallback,
+            "threshold": None if node.threshold is None else savable(float(node.threshold)),
+            "groups": [] if node.threshold is not None else list(map(_savable_list, node.groups)),
+            "children": list(map(int, node.children)),
+            "blank": node.blank and int(node.blank),
+            "fallback": int(node.fallback or 0),
+            "fallback_probabilities": fallback_chances,
         }
     else:
         action = {"decision": savable(node.decision), "children": []}
-    figures = {"support": node.support, "expected_cost": node.expected_cost}
-    return action | figures | {"probabilities": list(node.probabilities)}
+    figures = {"support": float(node.support), "expected_cost": float(node.expected_cost)}
+    return action | figures | {"probabilities": list(map(float, node.probabilities))}
 
 
-def _decode_node(saved: Field, columns: Collection[Any], decisions: Collection[Any], n_classes: int) -> Node:
-    chances = saved["probabilities"].items(exactly=n_classes)
+def _decode_node(saved: Field, priced_columns: Collection[Any], n_classes: int) -> Node:
     node = Node(
         support=saved["support"].number(least=0),
         expected_cost=saved["expected_cost"].number(),
         children=tuple(child.integer() for child in saved["children"].items()),
-        probabilities=tuple(chance.number(least=0, most=1) for chance in chances),
+        probabilities=_decode_chances(saved["probabilities"], n_classes)
+        if saved["probabilities"].items()
+        else (),
     )
-    if chances and abs(sum(node.probabilities) - 1) > 1e-6:
-        saved["probabilities"].refuse("must add up to 1")
     if not node.children:
-        return node._replace(decision=saved["decision"].choice(decisions))
-
-    def child(key: str) -> int:
-        saved[key].integer()
-        return saved[key].choice(node.children)
-
-    node = node._replace(
-        column=saved["column"].choice(columns),
-        blank=None if saved["blank"].is_null else child("blank"),
-        fallback=child("fallback"),
+        return node._replace(decision=saved["decision"].label())
+    threshold = None if saved["threshold"].is_null else saved["threshold"].number()
+    return node._replace(
+        column=saved["column"].choice(priced_columns),
+        threshold=threshold,
+        groups=tuple(
+            group.labels() for group in saved["groups"].items(exactly=None if threshold is None else 0)
+        ),
+        blank=None if saved["blank"].is_null else saved["blank"].integer(),
+        fallback=saved["fallback"].integer(),
     )
-    if saved["threshold"].is_null:
-        return node._replace(groups=_decode_groups(saved["groups"], len(node.children)))
-    saved["groups"].items(exactly=0)
-    if len(node.children) != 2:
-        saved["children"].refuse("must be the two sides of the threshold")
-    return node._replace(threshold=saved["threshold"].number())
 
 
-def _decode_groups(saved: Field, n_children: int) -> tuple[tuple[Any, ...], ...]:
-    groups = tuple(group.labels() for group in saved.items(exactly=n_children))
-    if len(set().union(*groups)) < sum(map(len, groups)):
-        saved.refuse("sends one answer to two children")
-    return groups
-
-
-def _check_tree(nodes: tuple[Node, ...], saved: Field) -> None:
-    """A walk from the root must meet the nodes in the list's order, which rules out cycles and sharing."""
-    pending, met = [(0, 0)], 0
-    while pending:
-        index, depth = pending.pop()
-        if index != met or index >= len(nodes):
-            saved.refuse(f"must be one tree in preorder, and lead to node {index} in place of node {met}")
-        if depth > MAX_PATH:
-            saved.refuse(f"have a path of more than {MAX_PATH:,} questions")
-        met += 1
-        pending += [(child, depth + 1) for child in reversed(nodes[index].children)]
-    if met < len(nodes):
-        saved.refuse(f"must be one tree, and nothing leads to node {met}")
-
-
-def _check_one_kind_of_question(nodes: tuple[Node, ...], entries: list[Field]) -> None:
-    numeric = {node.column for node in nodes if node.threshold is not None}
-    for node, entry in zip(nodes, entries, strict=True):
-        if node.column in numeric and any(isinstance(each, str) for group in node.groups for each in group):
-            entry["groups"].refuse("has text for a column that another node compares with a number")
+def _decode_chances(saved: Field, n_classes: int) -> tuple[float, ...]:
+    chances = tuple(chance.number(least=0, most=1) for chance in saved.items(exactly=n_classes))
+    if abs(sum(chances) - 1) > 1e-6:
+        saved.refuse("must add up to 1")
+    return chances

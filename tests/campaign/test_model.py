@@ -157,7 +157,7 @@ def test_a_history_of_only_responders_warns():
         ({}, {"sample_weight": [1, 0, 1]}, "no responders"),
         ({}, {"y": [0, 5, -2]}, "row 2 is -2"),
         ({}, {"y": [0, np.inf, 0]}, "infinite in row 1"),
-        ({}, {"y": ["0", "5", "none"]}, '"none" in row 2'),
+        ({}, {"y": ["0", "5", "lots"]}, '"lots" in column "y", row 2'),
         ({}, {"y": [0, 5]}, "2 values, and there are 3 rows"),
         ({}, {"X": [[1], [np.inf], [3]]}, "infinite in row 1"),
         ({}, {"costs": [1, np.nan, 1]}, r"costs\[1\] is NaN"),
@@ -180,13 +180,13 @@ def test_text_in_a_column_of_numbers_is_refused_unless_it_spells_one(model):
         model.expected_profit(rows.assign(gifts=["1", " 2", "3.0"])).tolist()
         == model.expected_profit(rows).tolist()
     )
-    with pytest.raises(InputError, match='"gifts" must hold numbers, and has "many" in row 1'):
+    with pytest.raises(InputError, match='"many" in column "gifts", row 1, is not a number'):
         model.predict(rows.assign(gifts=["1", "many", "3"]))
 
 
 def test_one_word_among_many_numbers_warns():
-    with pytest.warns(CslWarning, match='"age" is read as categories.*"n/a"'):
-        csl.CampaignModel(0.68).fit(X.assign(age=X["age"].astype(object).fillna("n/a")), AMOUNTS)
+    with pytest.warns(CslWarning, match='"n.d." in column "age".* read as categories'):
+        csl.CampaignModel(0.68).fit(X.assign(age=X["age"].astype(object).fillna("n.d.")), AMOUNTS)
 
 
 def test_dates_count_as_days(model):

@@ -113,9 +113,7 @@ class TestDecisionsThatAreNoClasses:
         write("cases.csv", "x,y\n" + "".join(f"{x},{y}\n" for (x,), y in zip(self.X, self.Y, strict=True)))
         write("prices.csv", "test,cost\nx,0\n")
         write("errors.csv", "true,approve,review,decline\n0,0,10,50\n1,100,10,0\n")
-        run(
-            "fit cases.csv --target y --prices prices.csv --errors errors.csv -o m.json --folds 2 --report r.html"
-        )
+        run("fit cases.csv --target y --prices prices.csv --errors errors.csv -o m.json --report r.html")
         assert [row["decision"] for row in records(run("predict m.json cases.csv").stdout)] == list(self.BEST)
         assert "3.33" in run("evaluate m.json cases.csv --target y --errors errors.csv").stdout
 

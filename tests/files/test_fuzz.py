@@ -13,7 +13,6 @@ import pytest
 import csl
 from csl.exceptions import InputError
 from csl.files.cases import read_features
-from csl.files.errors import read_errors
 from csl.files.options import ReadOptions
 from csl.files.read.table import read_table
 from tests.files.saving import save, save_book
@@ -56,7 +55,7 @@ def is_read(content):
     with suppress(InputError):
         assert min(csl.read_prices(path).costs.values()) >= 0
     with suppress(InputError):
-        assert read_errors(path, ReadOptions(), ["ill", "well"])
+        assert csl.read_errors(path, ["ill", "well"])
     return read
 
 

@@ -3,14 +3,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from csl._input import inference
 from csl._input.cells.numerals import read_numeral
 from csl.exceptions import InputError
-from csl.files.columns.numbers import holds_numbers, read_numbers
+from csl.files.columns.column import FileColumn
 from csl.files.options import ReadOptions
 from csl.files.read.table import read_table, stream_table
 from tests.files.saving import notes, save, save_book, table_of
 
 NAN = np.nan
+
+
+def holds_numbers(table, position):
+    return inference.holds_numbers(FileColumn(table, position))
+
+
+def read_numbers(table, position, money=False):
+    cells = FileColumn(table, position, money=money)
+    return inference.learn_numbers(cells).read(cells)
 
 
 def column(cells, separator=";", **options):
@@ -57,7 +67,6 @@ def test_any_sum_of_money_reads_back_under_any_custom(cents, marks):
     ("odd", "message"),
     [
         ("about 5", "is not a number"),
-        ("<0.1", "is not a number"),
         ("5k", "is not a number"),
         ("1,2,3", "is not a number"),
         ("2020-01-05", "is not a number"),
@@ -145,7 +154,7 @@ def test_a_word_or_code_for_a_blank(first):
 
 
 def test_a_stream_stops_if_a_late_row_shows_that_its_guess_was_wrong():
-    save("x,kind\n" + ("1.234," + "a" * 100 + "\n") * 15_000 + '"1.234,5",a\n')
+    save("x,kind\n" + ("1.234," + "a" * 100 + "\n") * 45_000 + '"1.234,5",a\n')
     with notes(), pytest.raises(InputError, match="--decimal"):
         for part in stream_table("table.csv", ReadOptions()):
             read_numbers(part, 0)

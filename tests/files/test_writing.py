@@ -69,7 +69,7 @@ def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers():
 
 def test_a_workbook_from_a_file_with_decimal_commas():
     table = table_of("a;b\n2,5;1.234\n")
-    write_extended("t.xlsx", table, [], [table.packed])
+    write_extended("t.xlsx", table, [], [table.all_as_written()])
     assert [cell.value for cell in read_sheet("t.xlsx")[1]] == [2.5, "1.234"]
 
 
@@ -83,7 +83,7 @@ def test_too_many_rows_for_a_sheet(monkeypatch):
 def test_an_added_column_never_takes_a_name_in_use():
     table = table_of("decision,x\nold,1\n")
     with notes() as told:
-        write_extended("t.csv", table, ["decision"], [[*table.packed, "new"]])
+        write_extended("t.csv", table, ["decision"], [[*table.all_as_written(), ["new"]]])
     assert read_csv("t.csv") == [["decision", "x", "decision_2"], ["old", "1", "new"]]
     assert "decision_2" in told[0]
 
@@ -94,7 +94,7 @@ def test_a_fault_midway_leaves_the_old_file(path, tmp_path):
     save("old", path)
 
     def parts():
-        yield table.packed
+        yield table.all_as_written()
         raise InputError("a bad row")
 
     with pytest.raises(InputError, match="a bad row"):

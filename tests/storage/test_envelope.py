@@ -160,10 +160,10 @@ def test_a_file_that_is_too_large_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("node", "edit", "message"),
     [
-        (2, {"children": [0, 4], "fallback": 4, "blank": None}, "lead to node 0 in place of node 3"),
+        (2, {"children": [0, 4], "fallback": 4, "blank": None}, "lead round in a circle"),
         (0, {"children": [1, 1], "fallback": 1, "blank": None}, "preorder"),
         (0, {"children": [1, 99], "fallback": 1, "blank": None}, "node 99"),
-        (0, {"children": [], "decision": "ill"}, "nothing leads to node 1"),
+        (0, {"children": [], "decision": "ill"}, "every node is led to once"),
         (0, {"fallback": 3}, r"nodes\[0\]\.fallback must be one of 1, 2"),
         (0, {"column": "height"}, r"nodes\[0\]\.column"),
         (0, {"threshold": math.nan}, "finite number"),

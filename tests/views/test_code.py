@@ -2,8 +2,7 @@
 
 import datetime
 import math
-import sqlite3
-from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pytest
 import csl
 from csl.exceptions import InputError
 from csl.policy.views import python, sql
+from tests.databases import DIALECTS, DatabaseError, decisions_in
 from tests.views import policies
 from tests.views.policies import leaf, policy_of, question
 
@@ -26,15 +26,13 @@ def by_python(policy, cases):
     return list(map(compiled(policy), cases.to_dict("records")))
 
 
-def by_sql(policy, cases):
-    with closing(sqlite3.connect(":memory:")) as database:
-        cases.to_sql("cases", database, index=False)
-        return [row[-1] for row in database.execute(policy.to_sql())]
+def by_sql(dialect, policy, cases):
+    return decisions_in(dialect, policy, cases.astype(object).where(cases.notna(), None).to_dict("list"))
 
 
-@pytest.fixture(params=[by_python, by_sql])
+@pytest.fixture(params=["python", *DIALECTS])
 def run(request):
-    return request.param
+    return by_python if request.param == "python" else partial(by_sql, request.param)
 
 
 def test_the_clinic_by_hand(run):
@@ -126,7 +124,7 @@ def test_python_knows_every_blank(blank):
 
 def test_python_compares_single_precision_as_predict_does():
     policy = policy_of(question("x", leaf("low"), leaf("high"), threshold=0.1))
-    assert compiled(policy)({"x": np.float32(0.1)}) == "high"  # It is 0.10000000149.
+    assert compiled(policy)({"x": np.float32(0.1)}) == policy.predict(np.float32([[0.1]]))[0] == "low"
 
 
 def test_python_reads_only_the_columns_on_the_path_and_each_once():
@@ -147,8 +145,9 @@ def test_a_missing_column_is_an_error_and_not_a_blank():
     cases = pd.DataFrame({"pain": ["sharp"], "insulin": [1.0]})
     with pytest.raises(KeyError, match="glucose"):
         by_python(policies.clinic(), cases)
-    with pytest.raises(sqlite3.OperationalError, match="glucose"):
-        by_sql(policies.clinic(), cases)
+    for dialect in DIALECTS:
+        with pytest.raises(DatabaseError, match="glucose"):
+            by_sql(dialect, policies.clinic(), cases)
 
 
 def test_the_function_and_the_table_can_be_named():

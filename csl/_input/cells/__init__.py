@@ -1,1 +1,5 @@
-"""What one cell of text means."""
+"""What one cell means.
+
+These modules import only the standard library and each other, because a policy that is exported as Python
+carries their source with it.
+"""

@@ -1,4 +1,4 @@
-"""Read one number as people write it: "$1,234.50", "1 234,5 €", "(12)", "12 %"."""
+"""Read one number as people write it: "$1,234.50", "1 234,5 €", "(12)", "12 %", ">600", "180 H"."""
 
 import re
 import unicodedata
@@ -16,8 +16,12 @@ _NUMERAL = re.compile(
     rf"(?P<sign>[-+])? ?(?P<currency>{_CURRENCY})? ?(?P<inner_sign>[-+(])? ?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,]|[ '\u2019](?=[0-9]))*)(?P<exponent>[eE][-+]?[0-9]{1,4})?"
     r"(?P<last_sign>[-)])?"
-    rf" ?(?P<unit>{_CURRENCY}|%|(?:[^\W\d]|°)[^\s\d]{{0,11}}[23]?)?"
+    rf" ?(?P<unit>{_CURRENCY}|%|(?:[^\W\d]|[°/])[^\s\d]{{0,11}}[23]?|[x\xd7]10\^\d\d?/\w+)?"
 )
+# A laboratory marks a result beyond what it can measure, and flags one that is high or low.
+_BOUND = re.compile(r"(<=|>=|[<>≤≥]|) ?")
+_FLAG = re.compile(r" ?(?:\((?:HH?|LL?)\)|[*↑↓])$|(?<=[^\d\s]) (?:HH?|LL?)$")
+FLAGS_OR_UNITS = ("H", "HH", "L", "LL")  # Alone after a number, L may also be litres, and H hours.
 _MULTIPLIERS = {"k", "K", "M", "bn", "thousand", "million", "billion"}
 _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2012\u2010", "-"))
 _LONGEST_NUMERAL = 80
@@ -41,6 +45,7 @@ class Numeral(NamedTuple):
     point: float | None
     comma: float | None
     unit: str
+    bound: str = ""  # "<", "<=", ">" or ">=" for a censored result.
 
     @property
     def ambiguous(self) -> bool:
@@ -63,6 +68,7 @@ def read_numeral(cell: str) -> Numeral | None:
     if len(text) > _LONGEST_NUMERAL or re.search(r"[0-9][²³¹⁰-⁹½¼¾]", text):
         return None
     text = unicodedata.normalize("NFKC", text).translate(_DASHES)
+    _, bound, text = _BOUND.split(_FLAG.sub("", text), maxsplit=1)
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
     parts = _NUMERAL.fullmatch(text)
@@ -81,7 +87,14 @@ def read_numeral(cell: str) -> Numeral | None:
         value = float(f"0{re.sub('[^0-9]', '', digits['whole'])}.{digits['fraction'] or 0}e{exponent}")
         return -value if signs in ("-", "()") else value
 
-    numeral = Numeral(reading(_WITH_POINT), reading(_WITH_COMMA), unit)
+    numeral = Numeral(
+        reading(_WITH_POINT), reading(_WITH_COMMA), unit, bound.replace("≤", "<=").replace("≥", ">=")
+    )
     if parts["exponent"] and numeral.ambiguous:  # 1.234e5 has no thousands
         return numeral._replace(comma=None) if "." in text else numeral._replace(point=None)
     return None if numeral.point is None and numeral.comma is None else numeral
+
+
+def unit_key(unit: str) -> str:
+    """What all spellings of one unit share: "mg/dL" and "mg/dl"; "µg" and "ug"."""
+    return unit.casefold().replace("\N{GREEK SMALL LETTER MU}", "u")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.encoding import Encoding, TextColumn, Values
+from csl._estimator.encoding import Encoding, TextColumn, Values
 from csl.campaign.blend.losses import Floats
 
 #: A text column has a 0/1 feature for this many categories. With more, it also has their mean target.

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._estimator.encoding import Encoding, Values, in_blocks, take
 from csl._estimator.folds import deal_folds
-from csl._input.encoding import Encoding, Values, in_blocks, take
 from csl.campaign.blend.additive import Curve, fit_curves
 from csl.campaign.blend.boosting import fit_trees
 from csl.campaign.blend.features import learn_features, make_features

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._input.columns import in_double_precision
 from csl.diagnosis.evaluation import Ledger
+from csl.diagnosis.learners.fallbacks import with_safe_fallbacks
 from csl.diagnosis.learners.search_table import SearchTable
 from csl.diagnosis.questions.kinds import as_blank_or_not
 from csl.diagnosis.questions.thresholds import round_threshold
@@ -19,7 +21,7 @@ _PSEUDO_CASES = 2.0  # Pulls a node's probabilities towards its parent's.
 def finish(
     policy: Policy, cases: TrainingCases, table: SearchTable | None = None, min_support: float = 0
 ) -> Policy:
-    """Drop branches that too few real cases take, and fill in each node's figures.
+    """Drop branches that too few real cases take, fill in each node's figures, and choose the fallbacks.
 
     With a table, thresholds are rounded node by node and probabilities smoothed. Without one, as in the
     paper, a column keeps its one threshold and the probabilities are raw frequencies.
@@ -36,13 +38,13 @@ def finish(
         probabilities = _smoothed_probabilities(policy, table)
         policy = cases.policy(_rounded(policy, leaves, cases))
     figures = zip(
-        support.tolist(), _expected_costs(policy, leaves, cases).tolist(), probabilities.tolist(), strict=True
+        support.tolist(), _expected_costs(policy, leaves, cases), probabilities.tolist(), strict=True
     )
     nodes = [
         node._replace(support=weight, expected_cost=cost, probabilities=tuple(chances))
         for node, (weight, cost, chances) in zip(policy.nodes, figures, strict=True)
     ]
-    return cases.policy(with_groups_merged(nodes))
+    return with_safe_fallbacks(cases.policy(with_groups_merged(nodes)), cases)
 
 
 def _up_the_tree(policy: Policy, at_leaves: NDArray[Any], combine: np.ufunc = np.add) -> NDArray[Any]:
@@ -69,35 +71,36 @@ def _supported(policy: Policy, cases: TrainingCases, min_support: float) -> tupl
     return _supported(cases.policy(without_weak_branches(policy.nodes, support, is_weak)), cases, min_support)
 
 
-def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> NDArray[np.float64]:
+def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[float]:
     """For each node, the mean cost from there on."""
     truth = cases.truth
     shares = truth.weights / truth.weights.max()
-    reach = _sums(policy, leaves, shares)
     losses = truth.loss_of(Ledger.of_policy(policy, leaves, truth).decisions())
-    totals = np.bincount(leaves, shares * losses, len(reach))
-    for index, node in reversed(list(enumerate(policy.nodes))):
-        if node.children:
-            price = policy.prices.price(policy.test_of[node.column], taken=policy._paid[index][0])
-            totals[index] = price * reach[index] + totals[list(node.children)].sum()
-    return totals / reach
+    at_leaves = (np.bincount(leaves, each, len(policy.nodes)).tolist() for each in (shares, shares * losses))
+    return policy._pricing.expected_costs(*at_leaves)[1]
 
 
 def _rounded(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[Node]:
     """The nodes, with thresholds that are round and divide the real cases as before."""
     nodes = list(policy.nodes)
     for column in {node.column for node in nodes if node.threshold is not None}:
-        values = cases.frame[column].astype(np.float64)
+        cells = cases.frame[column]
+        values = cells.astype(np.float64)
         least, greatest = (_extremes(policy, leaves, values, extreme) for extreme in (np.fmin, np.fmax))
         for index, node in enumerate(nodes):
             if node.column == column and node.threshold is not None:
-                below, above = float(greatest[node.children[0]]), float(least[node.children[1]])
+                ends = np.array(
+                    [greatest[node.children[0]], least[node.children[1]]],
+                    cells.dtype if cells.dtype.kind == "f" else None,
+                )
+                below, above = in_double_precision(ends).tolist()
                 if np.isnan(above):
                     nodes[index] = as_blank_or_not(node, blank=1)
                 elif np.isnan(below):
                     nodes[index] = as_blank_or_not(node, blank=0)
                 else:
-                    nodes[index] = node._replace(threshold=round_threshold(node.threshold, below, above))
+                    threshold = round_threshold(node.threshold, below, above, cases.schema[column].kind)
+                    nodes[index] = node._replace(threshold=threshold)
     return nodes
 
 

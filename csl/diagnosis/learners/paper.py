@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from csl._input.columns import Columns
+from csl._input.frames import Columns, Frame
 from csl.diagnosis.learners.finishing import finish
 from csl.diagnosis.learners.learner import search
 from csl.diagnosis.learners.search_table import in_raw_values, prices_of
 from csl.diagnosis.progress import Listener
 from csl.diagnosis.questions.kinds import Categories, Cuts, Question
 from csl.diagnosis.questions.thresholds import most_informative_cut
-from csl.diagnosis.training.cases import Frame, TrainingCases
+from csl.diagnosis.training.cases import TrainingCases
 from csl.diagnosis.training.sample import Feature
 from csl.policy import Policy
 from csl.problem import Problem
@@ -61,7 +61,9 @@ def _questions(cases: TrainingCases) -> list[Question]:
     for column in cases.test_of:
         feature = Feature.of(cases, column, most=None)
         if feature.categories is None:
-            best = most_informative_cut(feature.encode(cases.frame[column]), cases.truth)
+            best = most_informative_cut(
+                feature.encode(cases.frame[column]), cases.truth, cases.schema[column].kind
+            )
             questions.append(Cuts(feature, np.array([] if best is None else [best[0]])))
         else:
             questions.append(Categories(feature))

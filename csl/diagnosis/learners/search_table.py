@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._input.frames import Frame
 from csl.costs import PriceList
 from csl.diagnosis.questions.kinds import Question
 from csl.diagnosis.teacher.teacher import Teacher
-from csl.diagnosis.training.cases import Frame, TrainingCases
+from csl.diagnosis.training.cases import TrainingCases
 from csl.diagnosis.training.sample import Sample
 from csl.policy import Node, Policy
 from csl.problem import Problem

@@ -10,6 +10,8 @@ from scipy.special import xlogy
 from sklearn.tree import DecisionTreeClassifier
 
 from csl._estimator.bins import midpoints
+from csl._input.cells.times import MICROSECONDS_PER_DAY
+from csl._input.schema import Kind
 from csl.diagnosis.training.sample import Sample
 from csl.diagnosis.training.truth import Truth
 
@@ -22,7 +24,9 @@ def entropy(class_weights: NDArray[Any]) -> NDArray[Any]:
     return (xlogy(total, total) - xlogy(class_weights, class_weights).sum(axis=-1)) / math.log(2)
 
 
-def most_informative_cut(values: NDArray[np.float64], truth: Truth) -> tuple[float, float] | None:
+def most_informative_cut(
+    values: NDArray[np.float64], truth: Truth, kind: Kind = "number"
+) -> tuple[float, float] | None:
     """The threshold of greatest mutual information with the class, and that information in bits.
 
     This is how Bayer Zubek and Dietterich (2002) discretise Pima. A constant column has no threshold.
@@ -37,7 +41,7 @@ def most_informative_cut(values: NDArray[np.float64], truth: Truth) -> tuple[flo
     gains = entropy(below[-1]) - entropy(below[:-1]) - entropy(below[-1] - below[:-1])
     best = int(np.argmax(gains >= gains.max() - 1e-12))  # Rounding must not settle a tie.
     below, above = distinct[best : best + 2].tolist()
-    return round_threshold(below / 2 + above / 2, below, above), max(float(gains[best]), 0.0)
+    return round_threshold(below / 2 + above / 2, below, above, kind), max(float(gains[best]), 0.0)
 
 
 def quantile_cuts(values: NDArray[np.float64], truth: Truth, count: int) -> NDArray[np.float64]:
@@ -75,14 +79,29 @@ def tree_cuts(sample: Sample, n_leaves: int) -> list[NDArray[np.float64]]:
     return [each[~np.isnan(each)] for each in cuts]
 
 
-def round_threshold(threshold: float, below: float, above: float) -> float:
+def round_threshold(threshold: float, below: float, above: float, kind: Kind = "number") -> float:
     """A round number that stays near the threshold, and still parts the values next to it on either side."""
+    if kind != "number":
+        return _round_time(below, above, kind)
     if above - below == 1 and below % 1 == 0:
         return below
     candidate = roundest(threshold / 2 + below / 2, threshold / 2 + above / 2)
     if candidate == below:  # New cases just above this value would fall on the wrong side.
         candidate = roundest(0.75 * below + 0.25 * above, below / 2 + above / 2)
     return candidate if below <= candidate < above else below
+
+
+def _round_time(below: float, above: float, kind: Kind) -> float:
+    """A whole number of days if one parts the values, or else of hours, minutes or seconds."""
+    for seconds in (86_400, 3600, 60, 1):
+        count = (below / 2 + above / 2) * 86_400 / seconds
+        for whole in sorted((math.floor(count), math.floor(count) + 1), key=lambda each: abs(each - count)):
+            candidate = float(whole * seconds * 10**6) / MICROSECONDS_PER_DAY
+            if kind == "date" and seconds == 86_400:  # "Up to 4 May" takes in the whole of that day.
+                candidate = math.nextafter(candidate, -math.inf)
+            if below <= candidate < above:
+                return candidate
+    return below
 
 
 def roundest(low: float, high: float) -> float:

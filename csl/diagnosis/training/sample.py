@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.columns import factorize
+from csl._input.columns import factorize, in_double_precision
+from csl._input.frames import Frame
 from csl._input.weights import effective_cases, repeats
-from csl.diagnosis.training.cases import Frame, TrainingCases
+from csl.diagnosis.training.cases import TrainingCases
 from csl.diagnosis.training.truth import Truth
 
 #: A categorical column's rarer values are pooled, and take the fallback of each question.
@@ -29,7 +30,7 @@ class Feature:
 
     @classmethod
     def of(cls, cases: TrainingCases, column: Hashable, most: int | None = MOST_CATEGORIES) -> Self:
-        if column not in cases.categorical:
+        if cases.schema[column].is_measured:
             return cls(column, cases.test_of[column])
         codes, values = factorize(cases.frame[column])
         commonest = np.argsort(-np.bincount(codes), kind="stable")[:most]
@@ -41,7 +42,7 @@ class Feature:
 
     def encode(self, cells: NDArray[Any]) -> NDArray[np.float64]:
         if self.categories is None:
-            return cells.astype(np.float64)
+            return in_double_precision(cells)
         codes, values = factorize(cells)
         index = {category: code for code, category in enumerate(self.categories)}
         return np.array([index.get(value, len(index)) for value in values], dtype=np.float64)[codes]

@@ -19,26 +19,31 @@ _TELLING = {
 _ENOUGH_WHOLE_NUMBERS = 5
 
 
-def is_beyond_doubt(table: Table, column: int, mark: DecimalMark, packed: str) -> bool:
+def is_beyond_doubt(table: Table, column: int, mark: DecimalMark, joined: str) -> bool:
     """Whether a column of bare digits, or an earlier part of it, shows that this is its decimal mark."""
-    if column not in table.marks and _TELLING[mark].search(packed):
-        table.marks[column] = mark
-    return table.marks.get(column) == mark
+    if column not in table.habits.marks and _TELLING[mark].search(joined):
+        table.habits.marks[column] = mark
+    return table.habits.marks.get(column) == mark
 
 
-def decimal_mark(table: Table, column: int, numerals: dict[str, Numeral], money: bool) -> DecimalMark:
-    """The mark by which to read those of a column's cells that could be read in two ways."""
-    shown: set[DecimalMark] = {table.marks[column]} if column in table.marks else set()
+def decimal_mark(
+    table: Table, column: int, numerals: dict[str, Numeral], money: bool, usual: DecimalMark | None
+) -> DecimalMark:
+    """The mark by which to read those of a column's cells that could be read in two ways.
+
+    ``usual`` is the mark that a model learned the column with.
+    """
+    shown: set[DecimalMark] = {table.habits.marks[column]} if column in table.habits.marks else set()
     if any(numeral.comma is None for numeral in numerals.values()):
         shown.add("point")
     if any(numeral.point is None for numeral in numerals.values()):
         shown.add("comma")
     if len(shown) == 1:
-        return table.marks.setdefault(column, shown.pop())
+        return table.habits.marks.setdefault(column, shown.pop())
 
     riddle = next((cell for cell, numeral in numerals.items() if numeral.ambiguous), None)
     if riddle is None:
-        if column in table.guessed and shown:
+        if column in table.habits.guessed and shown:
             raise InputError(
                 f"{table.name}: column {quoted(table.names[column])} changes its decimal mark "
                 f"by {table.line(len(table) - 1)}. Pass --decimal point or --decimal comma."
@@ -49,7 +54,7 @@ def decimal_mark(table: Table, column: int, numerals: dict[str, Numeral], money:
     mark = (
         None
         if shown
-        else _mark_of_other_columns(table) or _likely_mark(table, column, numerals, riddle, money)
+        else _mark_of_other_columns(table) or _likely_mark(table, column, numerals, riddle, money, usual)
     )
     if mark is None:
         raise InputError(
@@ -57,31 +62,44 @@ def decimal_mark(table: Table, column: int, numerals: dict[str, Numeral], money:
             f"{numerals[riddle].comma:.12g}. Pass --decimal point for the first, or --decimal comma "
             "for the second."
         )
-    table.guessed.add(column)
-    return table.marks.setdefault(column, mark)
+    table.habits.guessed.add(column)
+    return table.habits.marks.setdefault(column, mark)
 
 
 def _mark_of_other_columns(table: Table) -> DecimalMark | None:
-    shown = [mark for mark, cell in _TELLING.items() if any(map(cell.search, table.packed))]
-    return shown[0] if len(shown) == 1 else None
+    """Found once for each part of a file, as every column may need it."""
+    if table.lines[0] not in table.habits.mark_of_part:
+        columns = list(map(table.joined, range(len(table.names))))
+        shown = [mark for mark, cell in _TELLING.items() if any(map(cell.search, columns))]
+        table.habits.mark_of_part[table.lines[0]] = shown[0] if len(shown) == 1 else None
+    return table.habits.mark_of_part[table.lines[0]]
 
 
 def _likely_mark(
-    table: Table, column: int, numerals: dict[str, Numeral], riddle: str, money: bool
+    table: Table,
+    column: int,
+    numerals: dict[str, Numeral],
+    riddle: str,
+    money: bool,
+    usual: DecimalMark | None,
 ) -> DecimalMark | None:
     """The mark that custom makes all but certain, of which the user is told; otherwise None."""
     mark: DecimalMark
-    if table.separator == ",":  # Where the comma is the decimal mark, it does not also separate cells.
+    if usual is not None:
+        mark = usual
+    elif table.separator == ",":  # Where the comma is the decimal mark, it does not also separate cells.
         mark = "point"
     elif _among_small_whole_numbers(numerals) or (money and _are_round_sums(table, numerals, riddle)):
         mark = "comma" if "." in riddle else "point"
     else:
         return None
     other: DecimalMark = "comma" if mark == "point" else "point"
-    note(
-        f"{table.describe(column, riddle)} is read as {numerals[riddle].value(mark):.12g}. "
-        f"If it means {numerals[riddle].value(other):.12g}, pass --decimal {other}."
-    )
+    if mark not in table.habits.guesses_told:
+        table.habits.guesses_told.add(mark)
+        note(
+            f"{table.describe(column, riddle)} is read as {numerals[riddle].value(mark):.12g}. So are "
+            f"any like it. If it means {numerals[riddle].value(other):.12g}, pass --decimal {other}."
+        )
     return mark
 
 

@@ -67,7 +67,7 @@ def _decoder(encoding: str, name: str) -> codecs.IncrementalDecoder:
 
 
 def _not_a_table(name: str) -> InputError:
-    return InputError(f"{name} is not a table. CSV, TSV, gzip, .xlsx and Parquet files are read.")
+    return InputError(f"{name} is not a table. CSV, TSV, gzip, workbooks and Parquet files are read.")
 
 
 def _as_windows(piece: bytes, name: str, line: int, error: UnicodeError, allowed: bool) -> str:

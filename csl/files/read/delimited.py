@@ -1,7 +1,7 @@
 """Split text into rows and cells, at whichever separator the file uses.
 
-Regular lines are split in bulk, and all others by the standard library's parser. Unlike the reader of pandas,
-it tells the line of each row and how many cells it had, which messages need.
+The parser is the standard library's. Unlike that of pandas, it tells the line of each row and how many cells
+it had, which messages need.
 """
 
 import csv
@@ -9,6 +9,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 
 from csl.exceptions import InputError
@@ -16,8 +18,7 @@ from csl.files.limits import HEAD_ROWS, MAX_COLUMNS, MAX_LINE_CHARACTERS
 from csl.files.options import ReadOptions
 from csl.files.read.decoding import decode
 from csl.files.read.header import names_matched
-from csl.files.read.packed import columns_of_lines
-from csl.files.read.rows import Block, Grid, RegularBlock
+from csl.files.read.rows import Block, Grid
 
 _SEPARATORS = "\t;,| "  # A tie goes to the first, which is less likely to stand inside a cell.
 _OPEN_QUOTE = (
@@ -68,17 +69,12 @@ def _likeliest_separator(head: str, expected: Sequence[str]) -> str:
     return max(_SEPARATORS, key=merit)
 
 
-def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block | RegularBlock]:
+def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block]:
     """A block for each piece of text, so that its size is bounded however long or short the cells are."""
     line, unfinished = 1, ""
     for text in texts:
         text = unfinished + text
         end = line + text.count("\n")
-        columns = columns_of_lines(text, separator)
-        if columns is not None and len(columns) <= MAX_COLUMNS:
-            yield RegularBlock(columns, range(line, end))
-            line, unfinished = end, ""
-            continue
         rows, starts = _parse(text, line, name, separator)
         yield Block(rows, starts[:-1])
         unfinished = text.split("\n", starts[-1] - line)[-1] if starts[-1] < end else ""
@@ -95,7 +91,12 @@ def _parse(text: str, line: int, name: str, separator: str) -> tuple[list[list[s
         mark = re.escape(separator)
         text = re.sub(rf'(?<=[^"\n {mark}])" +(?=[{mark}\n])', '"', text)
     # Strict, or a stray quote would silently swallow the rows after it.
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    parser = partial(csv.reader, delimiter=separator, skipinitialspace=True, strict=True)
+    with suppress(csv.Error):  # Most often each line is a row, and there is no need to count them.
+        rows = list(parser(io.StringIO(text)))
+        if len(rows) == text.count("\n") and max(map(len, rows)) <= MAX_COLUMNS:
+            return rows, list(range(line, line + len(rows) + 1))
+    reader = parser(io.StringIO(text))
     rows, starts = [], [line]
     try:
         for row in reader:

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from itertools import chain
 
 from csl._input.cells.numerals import read_numeral
-from csl._input.cells.words import BLANKS, answer_key, name_key, tidy
+from csl._input.cells.words import BLANKS_AMONG_NUMBERS, answer_key, name_key, tidy
 from csl._input.messages import note
 from csl.exceptions import InputError
 from csl.files.limits import HEAD_ROWS
+from csl.files.options import ReadOptions
 from csl.files.read.rows import Block, Grid, filled_cells
 
 _UNIT_OF_TEXT = re.compile(r"|:?-+:?|[(\[].*[)\]]")
+_RESULT = re.compile(r"\s*(?:[<>≤≥~=]|[-+]?\d[^/^]*$)")  # Such as "<LOD" or "3+", and not "10^9/L".
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,9 @@ def names_matched(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> lis
     return [len(wanted.intersection(map(keys.get, row))) for row in rows]
 
 
-def take_header(first: Block, grid: Grid, expected: Sequence[str], header_row: int | None) -> Header:
+def take_header(first: Block, grid: Grid, expected: Sequence[str], options: ReadOptions) -> Header:
     """Find the header in the first block, and leave only rows of data there."""
-    if grid.header_row is not None:
-        header_row = grid.header_row
+    header_row = options.header_row if grid.header_row is None else grid.header_row
     if header_row is None:
         at = _likeliest_header(first.rows[:HEAD_ROWS], expected)
         if any(filled_cells(row) and not row[0].startswith("```") for row in first.rows[:at]):
@@ -49,7 +50,7 @@ def take_header(first: Block, grid: Grid, expected: Sequence[str], header_row: i
         raise InputError(f"{grid.place(header_row)} is empty, so it cannot be the header.")
     names, line = first.rows[at], first.lines[at]
     del first.rows[: at + 1], first.lines[: at + 1]
-    if grid.header_row is None and _holds_units(first.rows[:HEAD_ROWS]):
+    if grid.header_row is None and _holds_units(first.rows[:HEAD_ROWS], options.blanks):
         note(f"{grid.place(first.lines[0])} holds units and no numbers, and is skipped.")
         del first.rows[0], first.lines[0]
     return _header(names, line, first, grid)
@@ -72,24 +73,27 @@ def _likeliest_header(rows: list[list[str]], expected: Sequence[str]) -> int:
     return max(candidates, key=lambda at: min(fullness[at], usual))
 
 
-def _holds_units(rows: list[list[str]]) -> bool:
+def _holds_units(rows: list[list[str]], codes: Sequence[str]) -> bool:
     """Whether the first row has no number, and nothing but units or dashes above any text."""
     if len(rows) < 2 or any(map(read_numeral, rows[0])):
         return False
     above_numbers = []
     for at, cell in enumerate(rows[0]):
         if any(read_numeral(row[at]) for row in rows[1:20] if at < len(row)):
+            if _RESULT.match(cell) or (cell.strip() and any(row[at : at + 1] == [cell] for row in rows[1:])):
+                return False
             above_numbers.append(answer_key(cell))
         elif not _UNIT_OF_TEXT.fullmatch(cell.strip()):
             return False
+    blanks = {*BLANKS_AMONG_NUMBERS, *map(answer_key, codes)} - {"--"}
     # A lone word above the only numbers is more likely a slip than a unit.
-    return len(rows[0]) > 1 and not BLANKS.issuperset(above_numbers)
+    return len(rows[0]) > 1 and not blanks.issuperset(above_numbers)
 
 
 def _header(names: list[str], line: int, first: Block, grid: Grid) -> Header:
     # A sheet's rows end at their last value; in text, a longer row is a fault.
     width = len(names) if grid.separator else max(map(len, [names, *first.rows]))
-    names = [tidy(name) for name in names] + [""] * (width - len(names))
+    names = [tidy(str(name)) for name in names] + [""] * (width - len(names))
     positions = [
         at
         for at, name in enumerate(names)

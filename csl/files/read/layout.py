@@ -1,5 +1,6 @@
 """Find the table among the rows: below titles, beside empty columns, above totals."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress
@@ -7,34 +8,59 @@ from itertools import chain, compress
 from csl._input.messages import counted, note, quoted
 from csl.exceptions import InputError
 from csl.files.limits import MAX_EMPTY_ROWS
+from csl.files.options import ReadOptions
 from csl.files.read.footer import without_footer
 from csl.files.read.header import Header, take_header
-from csl.files.read.packed import pack
 from csl.files.read.rows import Block, Grid, RegularBlock, filled_cells
 
 _MOST_PADDED_CELLS = 30_000_000  # A block is read as far fewer, so only short rows can reach this.
 
 
 def find_table(
-    grid: Grid, expected: Sequence[str], header_row: int | None, keep_blank_cases: bool
+    grid: Grid, expected: Sequence[str], options: ReadOptions, keep_blank_cases: bool
 ) -> tuple[Header, Iterator[RegularBlock]]:
     """The header, and the rows of data in blocks that have the header's columns."""
-    blocks = _without_empty_rows(grid, keep_blank_cases)
+    blank_lines = array("q")
+    blocks = _without_empty_rows(grid, keep_blank_cases, blank_lines)
     first = next(blocks, Block([], [])).as_rows()
     if not any(map(filled_cells, first.rows)):
         raise InputError(f"{grid.name} is empty.")
-    header = take_header(first, grid, expected, header_row)
-    return header, _rectangular(without_footer(first, blocks, grid), header, grid)
+    header = take_header(first, grid, expected, options)
+    rows = _rectangular(without_footer(first, blocks, grid), header, grid)
+    return header, _noting_blank_cases(rows, blank_lines, header, grid)
 
 
-def _without_empty_rows(grid: Grid, keep_blank_cases: bool) -> Iterator[Block | RegularBlock]:
+def _noting_blank_cases(
+    blocks: Iterator[RegularBlock], blank_lines: Sequence[int], header: Header, grid: Grid
+) -> Iterator[RegularBlock]:
+    """The same blocks. A row of blanks among them might have been a case, so the user hears of it."""
+    last_line = header.line
+    for block in blocks:
+        last_line = block.lines[-1] if block.lines else last_line
+        yield block
+    # In text with several columns, a line with no separator is not even a row.
+    is_any_line_a_row = len(header.names) == 1 or grid.separator is None
+    lines = [abs(line) for line in blank_lines if line > 0 or is_any_line_a_row]
+    if lines := [line for line in lines if header.line < line < last_line]:
+        in_all = f" ({counted(len(lines), grid.line_word)} in all)" if len(lines) > 1 else ""
+        note(f"{grid.place(lines[0])} is blank in every column{in_all}, and is skipped.")
+
+
+def _without_empty_rows(
+    grid: Grid, keep_blank_cases: bool, blank_lines: "array[int]"
+) -> Iterator[Block | RegularBlock]:
+    """The line of each row left out is added to ``blank_lines``, negated if it had no separator."""
     empty_run = 0
     for block in grid.blocks:
         if isinstance(block, RegularBlock):
             empty_run = 0
             yield block
             continue
-        keep = [bool("".join(row).strip()) or (keep_blank_cases and len(row) > 1) for row in block.rows]
+        keep = list(map(bool, map(str.strip, map("".join, block.rows))))
+        for at in () if all(keep) else [at for at, is_filled in enumerate(keep) if not is_filled]:
+            keep[at] = keep_blank_cases and len(block.rows[at]) > 1
+            if not keep[at]:
+                blank_lines.append(block.lines[at] if len(block.rows[at]) > 1 else -block.lines[at])
         empty_run = 0 if any(keep) else empty_run + len(keep)
         if empty_run > MAX_EMPTY_ROWS:
             raise InputError(f"{grid.name} has more than {MAX_EMPTY_ROWS:,} empty rows on end.")
@@ -54,12 +80,13 @@ def _rectangular(
     short: list[int] = []
     n_short = 0
     for block in blocks:
+        stored = {column for column, at in enumerate(header.positions) if at in block.stored_numbers}
         if (
             isinstance(block, RegularBlock)
             and len(block.columns) == header.width
-            and not any(block.columns[at].strip("\0") for at in unused)
+            and not any(any(block.columns[at]) for at in unused)
         ):
-            yield RegularBlock([block.columns[at] for at in header.positions], block.lines)
+            yield RegularBlock([block.columns[at] for at in header.positions], block.lines, stored)
             continue
         block = block.as_rows()
         if len(block.rows) * header.width > _MOST_PADDED_CELLS:
@@ -72,8 +99,7 @@ def _rectangular(
                     short, n_short = short or [line], n_short + 1
                 _fit_to_header(row, line, header.width, unused, grid)
         cells = list(chain.from_iterable(block.rows))
-        columns = [pack(cells[at :: header.width]) for at in header.positions]
-        stored = {column for column, at in enumerate(header.positions) if at in block.stored_numbers}
+        columns = [cells[at :: header.width] for at in header.positions]
         yield RegularBlock(columns, block.lines, stored)
     if short:
         note(

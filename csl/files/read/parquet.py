@@ -6,12 +6,12 @@ from typing import IO, Any
 
 from csl._input.messages import quoted
 from csl.exceptions import InputError
+from csl.files.cells import as_text, stored
 from csl.files.limits import MAX_COLUMNS, refuse_if_larger
 from csl.files.packages import require
-from csl.files.read.packed import pack
-from csl.files.read.rows import CELLS_PER_BLOCK, Block, Grid, RegularBlock, as_text
+from csl.files.read.rows import CELLS_PER_BLOCK, Block, Grid, RegularBlock
 
-_NUMBERS = re.compile("u?int|float|double")
+_REPEATS = re.compile("u?int|double|bool|(large_)?string$")  # Types whose distinct values Arrow can find.
 _FRACTIONS = re.compile("float|double|decimal")
 
 
@@ -32,7 +32,7 @@ def _blocks(file: IO[bytes], name: str, max_bytes: int | None) -> Iterator[Block
         row = 1
         for batch in table.iter_batches(CELLS_PER_BLOCK // (len(names) + 1), columns=names):
             floats = {at for at, column in enumerate(batch.columns) if _FRACTIONS.match(str(column.type))}
-            yield RegularBlock(list(map(_packed, batch.columns)), range(row, row + len(batch)), floats)
+            yield RegularBlock(list(map(_cells, batch.columns)), range(row, row + len(batch)), floats)
             row += len(batch)
     except (InputError, MemoryError):
         raise
@@ -40,7 +40,11 @@ def _blocks(file: IO[bytes], name: str, max_bytes: int | None) -> Iterator[Block
         raise InputError(f"{name} is a damaged Parquet file ({quoted(str(error))}).") from None
 
 
-def _packed(column: Any) -> str:
-    if _NUMBERS.match(str(column.type)):  # Arrow's own text is faster, and keeps a 32-bit 0.1 as 0.1.
-        return pack(column.cast("string").fill_null("").to_pylist())
-    return pack(map(as_text, column.to_pylist()))
+def _cells(column: Any) -> list[str]:
+    if str(column.type) in ("float", "halffloat"):  # Arrow's own text keeps a 32-bit 0.1 as 0.1.
+        column = column.cast("float").cast("string").cast("double")
+    if not _REPEATS.match(str(column.type)):
+        return list(map(stored, column.to_pylist()))
+    encoded = column.dictionary_encode(null_encoding="encode")
+    distinct = list(map(stored, encoded.dictionary.to_pylist()))
+    return list(map(distinct.__getitem__, encoded.indices.to_pylist()))

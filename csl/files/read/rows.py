@@ -1,12 +1,10 @@
 """What every kind of file is turned into first: numbered rows of cells."""
 
-import datetime
-import decimal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from csl.files.cells import Stored
 from csl.files.limits import HEAD_ROWS
-from csl.files.read.packed import unpack
 
 # Enough rows to spread the cost of a block, few enough to stay in the processor's cache.
 CELLS_PER_BLOCK = 200_000
@@ -27,14 +25,14 @@ class Block:
 
 @dataclass
 class RegularBlock:
-    """Consecutive rows of one width, as packed columns."""
+    """Consecutive rows of one width, as columns."""
 
-    columns: list[str]
+    columns: list[list[str]]
     lines: Sequence[int]
     stored_numbers: set[int] = field(default_factory=set)
 
     def as_rows(self) -> Block:
-        return Block(list(map(list, zip(*map(unpack, self.columns), strict=True))), list(self.lines))
+        return Block(list(map(list, zip(*self.columns, strict=True))), list(self.lines), self.stored_numbers)
 
 
 @dataclass
@@ -55,34 +53,21 @@ class Grid:
         return f"{self.name}, {self.line_word} {line}"
 
 
-def blocks_of_values(rows: Iterable[Sequence[object]]) -> Iterator[Block]:
-    """Blocks from rows of typed values. The first holds at least the head of the table."""
+def blocks_of_cells(rows: Iterable[list[str]]) -> Iterator[Block]:
+    """Blocks from the rows of a sheet. The first holds at least the head of the table."""
     block, size = Block([], []), 0
-    for line, values in enumerate(rows, 1):
-        block.rows.append([as_text(value) for value in values])
+    for line, cells in enumerate(rows, 1):
+        block.rows.append(cells)
         block.lines.append(line)
         block.stored_numbers.update(
-            at for at, value in enumerate(values) if isinstance(value, float | decimal.Decimal)
+            at for at, cell in enumerate(cells) if isinstance(cell, Stored) and type(cell.value) is float
         )
-        size += len(values) + 1
+        size += len(cells) + 1
         if size >= CELLS_PER_BLOCK and len(block.rows) >= HEAD_ROWS:
             yield block
             block, size = Block([], []), 0
     if block.rows:
         yield block
-
-
-def as_text(value: object) -> str:
-    """A typed value as the cell that shows it."""
-    if isinstance(value, str):
-        return value.replace("\0", "")
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        return str(int(value))
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
-    return str(value)
 
 
 def filled_cells(row: Sequence[str]) -> list[int]:

@@ -16,7 +16,7 @@ from typing import IO
 
 from csl._input.messages import did_you_mean
 from csl.exceptions import InputError
-from csl.files.limits import refuse_if_larger
+from csl.files.limits import MAX_TABLE_BYTES, refuse_if_larger
 from csl.files.options import ReadOptions
 from csl.files.read.delimited import read_delimited
 from csl.files.read.parquet import read_parquet
@@ -25,9 +25,9 @@ from csl.files.read.workbook import read_workbook
 
 _PIECE_BYTES = 1 << 20
 _GZIP = b"\x1f\x8b"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip archive, and the container of .xls.
 _BEST_GZIP_RATIO = 1032
 _UNREAD_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     b"%PDF-": "a PDF document",
     b"\xfd7zXZ": "an xz archive",
     b"\x28\xb5\x2f\xfd": "a zstd archive",
@@ -58,8 +58,10 @@ def open_grid(
         for magic, what in _UNREAD_FORMATS.items():
             if start.startswith(magic):
                 raise InputError(f"{name} is {what}. Save the table as .xlsx or CSV.")
-        is_workbook = start.startswith(b"PK\x03\x04")
-        if size and not is_workbook:
+        is_workbook = start.startswith(_WORKBOOKS)
+        if size and is_workbook:  # A price list may be one small sheet of a large book.
+            refuse_if_larger(name, size, MAX_TABLE_BYTES)
+        elif size:
             refuse_if_larger(name, size, max_bytes)
             if start.startswith(_GZIP):
                 _refuse_large_gzip(file, name, size, max_bytes)

@@ -9,11 +9,24 @@ from itertools import chain, compress
 from csl._input.cells.words import NameIndex
 from csl._input.messages import did_you_mean, listing, quoted
 from csl.exceptions import InputError
+from csl.files.cells import Uncalculated
 from csl.files.limits import MAX_TABLE_BYTES, refuse_if_larger
 from csl.files.options import DecimalMark, ReadOptions
 from csl.files.read.layout import find_table
-from csl.files.read.packed import pack, unpack
 from csl.files.read.source import open_grid
+
+JOINT = "\0"  # No cell holds it.
+
+
+@dataclass
+class Habits:
+    """How a file writes its numbers and dates, as far as that is known yet. All its parts share this."""
+
+    marks: dict[int, DecimalMark] = field(default_factory=dict)  # The decimal mark, by column.
+    guessed: set[int] = field(default_factory=set)  # Columns whose own cells did not show it.
+    mark_of_part: dict[int, DecimalMark | None] = field(default_factory=dict)  # By the part's first line.
+    guesses_told: set[DecimalMark] = field(default_factory=set)
+    date_orders: dict[int, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -23,21 +36,43 @@ class Table:
     name: str
     names: list[str]
     index: NameIndex
-    packed: list[str]
+    # A whole table of text keeps each column as one string, which takes a tenth of the memory of a list.
+    columns: Sequence[list[str] | str]
     lines: Sequence[int]
     header_line: int
     separator: str | None
     options: ReadOptions
     share_read: float | None = None
-    # The decimal mark of each column, once known. All parts of one file share it.
-    marks: dict[int, DecimalMark] = field(default_factory=dict)
-    guessed: set[int] = field(default_factory=set)  # Columns whose own cells did not show it.
+    habits: Habits = field(default_factory=Habits)
 
     def __len__(self) -> int:
         return len(self.lines)
 
+    def as_written(self, column: int) -> list[str]:
+        """A column's cells, to be passed along."""
+        cells = self.columns[column] if self.lines else []
+        return cells.split(JOINT) if isinstance(cells, str) else cells
+
+    def all_as_written(self) -> list[list[str]]:
+        return [self.as_written(column) for column in range(len(self.names))]
+
     def cells(self, column: int) -> list[str]:
-        return unpack(self.packed[column]) if self.lines else []
+        """A column's cells as plain text, to be read."""
+        cells = self.as_written(column)
+        if self.separator:
+            return cells
+        if Uncalculated in map(type, cells):
+            row, cell = next((row, cell) for row, cell in enumerate(cells) if isinstance(cell, Uncalculated))
+            raise InputError(
+                f"{self.place(row)}: {quoted(cell)} in cell {cell.reference} is a formula that was never "
+                "calculated. Open the workbook in a spreadsheet program, recalculate it, and save it."
+            )
+        return list(map(str, cells))
+
+    def joined(self, column: int) -> str:
+        """A column as one string, for a pattern to search at once."""
+        cells = self.columns[column]
+        return cells if isinstance(cells, str) else JOINT.join(cells)
 
     def line(self, row: int | None = None) -> str:
         """The line of a row, or of the header, as the user's editor numbers it."""
@@ -54,8 +89,8 @@ class Table:
 
     def only(self, keep: Sequence[bool]) -> "Table":
         """The rows that are marked true."""
-        packed = [pack(compress(self.cells(column), keep)) for column in range(len(self.names))]
-        return replace(self, packed=packed, lines=list(compress(self.lines, keep)))
+        columns = [list(compress(cells, keep)) for cells in self.all_as_written()]
+        return replace(self, columns=columns, lines=list(compress(self.lines, keep)))
 
     def find(self, name: object) -> int | None:
         """The position of the column so named, in any letter case, or None."""
@@ -94,13 +129,13 @@ def stream_table(
     ``keep_blank_cases``, a line of bare separators is a case of which nothing is known.
     """
     with open_grid(os.fspath(source), options, expected, max_bytes) as grid:
-        header, blocks = find_table(grid, expected, options.header_row, keep_blank_cases)
+        header, blocks = find_table(grid, expected, options, keep_blank_cases)
         empty = Table(
             grid.name, header.names, NameIndex(header.names), [], [], header.line, grid.separator, options
         )
         for block in blocks:
-            empty.marks.update(dict.fromkeys(block.stored_numbers, "point"))
-            yield replace(empty, packed=block.columns, lines=block.lines, share_read=grid.share_read())
+            empty.habits.marks.update(dict.fromkeys(block.stored_numbers, "point"))
+            yield replace(empty, columns=block.columns, lines=block.lines, share_read=grid.share_read())
 
 
 def read_table(
@@ -112,15 +147,16 @@ def read_table(
     """A whole table, which must have at least one row. See ``stream_table``."""
     parts, size = [], 0
     for part in stream_table(source, options, expected, max_bytes):
-        size += sum(map(len, part.packed))
+        joined = [part.joined(column) for column in range(len(part.names))]
+        size += sum(map(len, joined))
         refuse_if_larger(part.name, size, max_bytes)
         if len(part):
-            parts.append(part)
+            parts.append(replace(part, columns=joined) if part.separator else part)
     if not parts:
         raise InputError(f"{part.name} has a header and no rows.")
-    columns = zip(*(part.packed for part in parts), strict=True)
+    columns = zip(*(part.columns for part in parts), strict=True)
     return replace(
         parts[0],
-        packed=[pack(column) for column in columns],
+        columns=[JOINT.join(each) if part.separator else list(chain.from_iterable(each)) for each in columns],
         lines=array("q", chain.from_iterable(part.lines for part in parts)),
     )

@@ -1,117 +1,153 @@
-"""Read a sheet of an .xlsx workbook."""
+"""Read a sheet of a workbook: .xlsx, .xlsb, .xls or .ods."""
 
-import re
-import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from functools import lru_cache
+from itertools import product
 from typing import IO, Any
 
 from csl._input.cells.words import NameIndex
-from csl._input.messages import listing, quoted
+from csl._input.messages import counted, listing, note, quoted
 from csl.exceptions import InputError
-from csl.files.limits import HEAD_ROWS, MAX_SHEET_ROWS, MAX_TABLE_BYTES, refuse_if_larger
+from csl.files.cells import Uncalculated, as_text, stored
+from csl.files.limits import HEAD_ROWS, MAX_SHEET_CELLS, MAX_TABLE_BYTES, refuse_if_larger
 from csl.files.options import ReadOptions
 from csl.files.packages import require
 from csl.files.read.header import names_matched
-from csl.files.read.rows import Block, Grid, blocks_of_values
+from csl.files.read.rows import Grid, blocks_of_cells
+from csl.files.read.sheet_details import Archive, Place, SheetDetails, reference
 
-# A formula cell with no stored result; t="str" marks a result that is the empty text.
-_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>')
+Values = list[list[Any]]  # A sheet's rows from A1, with "" for an empty cell.
 
 
 def read_workbook(file: IO[bytes], name: str, options: ReadOptions, expected: Sequence[str]) -> Grid:
-    openpyxl = require("openpyxl", f"{name} is a workbook")
+    calamine = require("python_calamine", f"{name} is a workbook")
     with _damage_explained(name):
-        archive = zipfile.ZipFile(file)
-        if not any(part.startswith("xl/") and part.endswith(".xml") for part in archive.namelist()):
+        book = _Book(calamine, file, name)
+        title = book.choose_sheet(options.sheet, expected)
+        sheet = book.sheet(title)
+        values = sheet.to_python(skip_empty_area=False)
+        details = book.archive.details(title) if book.archive else SheetDetails()
+        details.merged += sheet.merged_cell_ranges or []
+    name = f"{name}#{title}" if len(book.is_visible) > 1 else name
+    _note_hidden_rows(name, values, details.hidden_rows)
+    return Grid(name, blocks_of_cells(_cells(values, details)))
+
+
+class _Book:
+    def __init__(self, calamine: Any, file: IO[bytes], name: str) -> None:
+        self._name, self.archive = name, None
+        file.seek(0)
+        if file.read(2) == b"PK":
+            archive = zipfile.ZipFile(file)
+            if not any(part.startswith("xl/") or part == "content.xml" for part in archive.namelist()):
+                raise InputError(f"{name} is a zip archive, and no workbook. Unpack the table from it.")
+            refuse_if_larger(name, sum(part.file_size for part in archive.infolist()), MAX_TABLE_BYTES)
+            self.archive = Archive(archive)
+        file.seek(0)
+        try:
+            self._book = calamine.CalamineWorkbook.from_filelike(file)
+        except calamine.PasswordError:
+            raise InputError(f"{name} is protected by a password. Save a copy without one.") from None
+        #: By the title of each sheet.
+        self.is_visible = {
+            sheet.name: sheet.visible == calamine.SheetVisibleEnum.Visible
+            for sheet in self._book.sheets_metadata
+            if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        }
+
+    def sheet(self, title: str) -> Any:
+        if not self._fits(title):
             raise InputError(
-                f"{name} is a zip archive or an OpenDocument file. Save the table as .xlsx or CSV."
+                f"{self._name}: the sheet {quoted(title)} spans more than {MAX_SHEET_CELLS:,} cells. "
+                "Delete any stray cell far from the table, or save it as CSV."
             )
-        # Its shared texts are held in memory, so a workbook has a limit even when streamed.
-        # And a price list may be one small sheet of a large book.
-        refuse_if_larger(name, sum(part.file_size for part in archive.infolist()), MAX_TABLE_BYTES)
-        # An uncalculated formula would read as a blank. As its own text it gets refused.
-        book = openpyxl.load_workbook(
-            file, read_only=True, data_only=not _has_uncalculated(archive), keep_links=False
-        )
-        sheet = _choose_sheet(book.worksheets, name, options.sheet, expected)
-    if len(book.worksheets) > 1:
-        name = f"{name}#{sheet.title}"
-    return Grid(name, _blocks(sheet, name))
+        return self._book.get_sheet_by_name(title)
+
+    def choose_sheet(self, wanted: str | None, expected: Sequence[str]) -> str:
+        name, titles = self._name, list(self.is_visible)
+        if wanted is not None:
+            if found := NameIndex(titles).find(wanted):
+                return titles[found[0]]
+            if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
+                return titles[int(wanted) - 1]
+            raise InputError(f"{name} has no sheet {quoted(wanted)}. Its sheets are {listing(titles)}.")
+        if len(titles) == 1:
+            return titles[0]
+        merits = {title: self._merit(title, expected) for title in titles}
+        best = [title for title in titles if merits[title] == max(merits.values())]
+        if len(best) > 1:
+            raise InputError(
+                f"{name}: the table could be on sheet {listing(best)}. "
+                f"Choose with --sheet, or write the file as {quoted(f'{name}#{best[0]}')}."
+            )
+        return best[0]
+
+    def _fits(self, title: str) -> bool:
+        """A sheet is held in memory as a rectangle."""
+        return self.archive is None or self.archive.extent(title) <= MAX_SHEET_CELLS
+
+    def _merit(self, title: str, expected: Sequence[str]) -> tuple[int, bool, bool]:
+        rows = self._book.get_sheet_by_name(title).to_python(nrows=HEAD_ROWS) if self._fits(title) else []
+        head = [list(map(as_text, row)) for row in rows]
+        is_table = sum(len(row) - row.count("") > 1 for row in head) > 1
+        return max(names_matched(head, expected), default=0), is_table, self.is_visible[title]
 
 
 @contextmanager
 def _damage_explained(name: str) -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # About styles and extensions that are not read.
-            yield
-    except (InputError, MemoryError):
+        yield
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:  # openpyxl lets through whatever its parsers raise
+    except BaseException as error:  # The parsers raise many kinds, and a panic in Rust is no Exception.
         raise InputError(
             f"{name} is a damaged workbook ({quoted(str(error))}). Open it and save it again."
         ) from None
 
 
-def _has_uncalculated(archive: zipfile.ZipFile) -> bool:
-    for part in archive.namelist():
-        if part.startswith("xl/worksheets/") and part.endswith(".xml"):
-            with archive.open(part) as xml:
-                while piece := xml.read(1 << 24):
-                    if b"</f>" in piece and _UNCALCULATED.search(piece):
-                        return True
-    return False
-
-
-def _choose_sheet(sheets: list[Any], name: str, wanted: str | None, expected: Sequence[str]) -> Any:
-    titles = [sheet.title for sheet in sheets]
-    if wanted is not None:
-        if found := NameIndex(titles).find(wanted):
-            return sheets[found[0]]
-        if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
-            return sheets[int(wanted) - 1]
-        raise InputError(f"{name} has no sheet {quoted(wanted)}. Its sheets are {listing(titles)}.")
-
-    def merit(sheet: Any) -> tuple[int, bool, bool]:
-        head = next(blocks_of_values(islice(_values(sheet), HEAD_ROWS)), Block([], [])).rows
-        is_table = sum(len(row) - row.count("") > 1 for row in head) > 1
-        return max(names_matched(head, expected), default=0), is_table, sheet.sheet_state == "visible"
-
-    merits = [merit(sheet) for sheet in sheets]
-    best = [sheet for sheet, its in zip(sheets, merits, strict=True) if its == max(merits)]
-    if len(best) > 1:
-        raise InputError(
-            f"{name}: the table could be on sheet {listing(sheet.title for sheet in best)}. "
-            f"Choose with --sheet, or write the file as {quoted(f'{name}#{best[0].title}')}."
+def _note_hidden_rows(name: str, values: Values, runs: list[range]) -> None:
+    rows = (row for run in runs for row in range(run.start, min(run.stop, len(values))))
+    if hidden := [row for row in rows if any(value != "" for value in values[row])]:
+        note(
+            f"{name}, row {hidden[0] + 1} is hidden ({counted(len(hidden), 'row')} in all). Hidden rows are "
+            "read like any others. To leave them out, delete them."
         )
-    return best[0]
 
 
-def _values(sheet: Any) -> Iterator[list[object]]:
-    sheet.reset_dimensions()  # Some programs record a size that is too small.
-    for row in islice(sheet.iter_rows(), MAX_SHEET_ROWS):
-        values = [_value(cell) for cell in row]
-        while values and values[-1] is None:
-            values.pop()
-        yield values
+def _cells(values: Values, details: SheetDetails) -> Iterator[list[str]]:
+    special: dict[Place, str] = dict(details.errors)
+    for place, formula in details.uncalculated.items():
+        special[place] = cell = Uncalculated(formula)
+        cell.reference = reference(place)
+    last_column = dict(sorted(special.keys()))
+    origin = _merged_into(values, details)
+    shared = lru_cache(maxsize=100_000, typed=True)(stored)  # Equal cells need only one object.
+
+    def cell_at(place: Place) -> str:
+        row, column = place = origin.get(place, place)
+        if place in special:
+            return special[place]
+        value = values[row][column] if row < len(values) and column < len(values[row]) else ""
+        return "" if value == "" else shared(value, details.formats.get(place))
+
+    width = len(values[0]) if values else 0
+    for row in range(max([len(values), *(row + 1 for row in last_column)])):
+        cells = [cell_at((row, column)) for column in range(max(width, last_column.get(row, -1) + 1))]
+        while cells and not cells[-1]:
+            cells.pop()
+        yield cells
 
 
-def _value(cell: Any) -> object:
-    value = cell.value
-    # An identifier that the sheet shows as 00123 is stored as 123 with the format 00000.
-    if type(value) is int and re.fullmatch("00+", shown := cell.number_format):
-        return str(value).zfill(len(shown))
-    return value
-
-
-def _blocks(sheet: Any, name: str) -> Iterator[Block]:
-    blocks = blocks_of_values(_values(sheet))
-    while True:
-        with _damage_explained(name):
-            block = next(blocks, None)
-        if block is None:
-            return
-        yield block
+def _merged_into(values: Values, details: SheetDetails) -> dict[Place, Place]:
+    """The cell whose value each merged cell shows. A title or a note that spans columns stays one cell."""
+    numeric = (at for at, row in enumerate(values) if any(not isinstance(value, str) for value in row))
+    first_with_numbers = next(numeric, len(values))
+    origin: dict[Place, Place] = {}
+    for (top, left), (bottom, right) in details.merged:
+        is_a_case = first_with_numbers <= top < len(values) and len(values[top]) - values[top].count("") > 1
+        rows = range(top, min(bottom + 1, len(values)))
+        columns = range(left, min(right + 1, len(values[top])) if is_a_case else left + 1)
+        origin |= dict.fromkeys(product(rows, columns), (top, left))
+    return origin

@@ -8,13 +8,12 @@ from itertools import chain, count, islice
 
 from csl._input.messages import note, quoted
 from csl.exceptions import InputError
-from csl.files.read.packed import lines_of_columns, pack, unpack
-from csl.files.read.table import Table
+from csl.files.read.table import JOINT, Table
 from csl.files.write.workbook import as_workbook
 from csl.storage.atomic import replacing
 
-#: Some rows of a table, as packed columns.
-Part = Sequence[str]
+#: Some rows of a table, as columns.
+Part = Sequence[Sequence[str]]
 
 _UNWRITTEN_SUFFIXES = (".xls", ".xlsm", ".xlsb", ".ods", ".parquet", ".json", ".zip")
 # A cell that a spreadsheet would take for a formula. A signed number, or dashes alone, are not one.
@@ -31,7 +30,7 @@ def refuse_unwritten_format(path: str) -> None:
 
 def write_rows(path: str, rows: Sequence[Sequence[str]]) -> None:
     """Write a small table, given as a header and rows."""
-    _write(path, rows[0], [[pack(column) for column in zip(*rows[1:], strict=True)]] if rows[1:] else [])
+    _write(path, rows[0], [list(zip(*rows[1:], strict=True))] if rows[1:] else [])
 
 
 def write_extended(path: str, table: Table, added: Sequence[str], parts: Iterable[Part]) -> None:
@@ -51,14 +50,14 @@ def _write(path: str, names: Sequence[str], parts: Iterable[Part], *, decimal_co
     parts = chain(list(islice(parts, 1)), parts)  # So that a fault in the first part leaves no lone header.
     name = path.lower()
     separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ","
-    pieces = (_delimited(part, separator) for part in chain([names], parts))
+    pieces = (_delimited(part, separator) for part in chain([[[name] for name in names]], parts))
     if path == "-":
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
         return
     with replacing(path) as stream:
         if name.endswith(".xlsx"):
-            rows = (zip(*map(unpack, part), strict=True) for part in parts)
+            rows = (zip(*part, strict=True) for part in parts)
             stream.write(as_workbook(path, names, chain.from_iterable(rows), decimal_comma))
         elif name.endswith(".gz"):
             with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
@@ -68,18 +67,22 @@ def _write(path: str, names: Sequence[str], parts: Iterable[Part], *, decimal_co
 
 
 def _delimited(part: Part, separator: str) -> bytes:
-    return lines_of_columns([_escaped(column, separator) for column in part], separator)
+    rows = zip(*(_escaped(column, separator) for column in part), strict=True)
+    return ("\n".join(map(separator.join, rows)) + "\n").encode(errors="replace")
 
 
-def _escaped(column: str, separator: str) -> str:
+def _escaped(cells: Sequence[str], separator: str) -> Sequence[str]:
     """The cells as RFC 4180 writes them. One look at the whole column shows if any needs work."""
+    column = JOINT.join(cells)
     if any(sign in column for sign in "=+-@\t\r"):
-        column = _FORMULA.sub("\0'", f"\0{column}\0")[1:-1]
+        guarded, n_formulas = _FORMULA.subn("\0'", f"\0{column}\0")
+        cells = guarded[1:-1].split(JOINT) if n_formulas else cells
     # Some spreadsheets split at a semicolon or tab too, which would start a new cell, perhaps a formula.
     special = [sign for sign in f'{separator}"\n\r;\t' if sign in column]
     if not special:
-        return column
+        return cells
     needs_quotes = re.compile(f"[{''.join(special)}]").search
-    cells = unpack(column.replace('"', '""'))
-    written = {cell: f'"{cell}"' if needs_quotes(cell) else cell for cell in set(cells)}
-    return pack(map(written.__getitem__, cells))
+    written = {
+        cell: '"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell for cell in set(cells)
+    }
+    return list(map(written.__getitem__, cells))

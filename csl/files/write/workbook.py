@@ -1,13 +1,17 @@
-"""Make an .xlsx workbook in which numbers are numbers, and all else is text."""
+"""Make an .xlsx workbook. A cell keeps the type that it has. Any other is text, unless plainly a number."""
 
+import datetime
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 from csl._input.messages import quoted
 from csl.exceptions import InputError
-from csl.files.limits import MAX_SHEET_CELL_CHARACTERS, MAX_SHEET_ROWS
+from csl.files.cells import Stored
+from csl.files.limits import MAX_COLUMNS, MAX_SHEET_CELL_CHARACTERS, MAX_SHEET_ROWS
 from csl.files.packages import require
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -19,6 +23,10 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 def as_workbook(path: str, names: Sequence[str], rows: Iterable[Sequence[str]], decimal_comma: bool) -> bytes:
     """``decimal_comma`` says that the cells come from a file in which "2,5" is a number."""
     openpyxl = require("openpyxl", f"{path} is to be a workbook")
+    if len(names) > MAX_COLUMNS:
+        raise InputError(
+            f"{path}: a sheet holds {MAX_COLUMNS:,} columns, and this has {len(names):,}. Write a CSV file."
+        )
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Sheet1")
     sheet.freeze_panes = "A2"
@@ -33,8 +41,15 @@ def as_workbook(path: str, names: Sequence[str], rows: Iterable[Sequence[str]], 
         return cell
 
     def value(text: str) -> Any:
-        number = _certain_number(text, decimal_comma)
-        return text_cell(text) if text and number is None else number
+        typed, number_format = (
+            _typed(text) if isinstance(text, Stored) else _certain_number(text, decimal_comma)
+        )
+        if typed is None:
+            return text_cell(str(text)) if text else None
+        cell = openpyxl.cell.WriteOnlyCell(sheet, typed)
+        if number_format:
+            cell.number_format = number_format
+        return cell
 
     try:
         sheet.append(list(map(text_cell, names)))
@@ -49,9 +64,30 @@ def as_workbook(path: str, names: Sequence[str], rows: Iterable[Sequence[str]], 
     return content.getvalue()
 
 
-def _certain_number(text: str, decimal_comma: bool) -> float | None:
-    """The number that a cell is beyond doubt, or None. An identifier such as 00123 is not one."""
+def _typed(cell: Stored) -> tuple[Any, str | None]:
+    """The value and its number format, or None if a sheet cannot hold it but as text."""
+    value = cell.value
+    if isinstance(value, datetime.datetime | datetime.time) and value.tzinfo is not None:
+        return None, None
+    if isinstance(value, datetime.date):
+        return value if value.year >= 1900 else None, cell.number_format
+    if isinstance(value, int | Decimal):
+        return value if len(str(value).strip("-0.")) <= 15 else None, cell.number_format
+    is_held = isinstance(value, datetime.time | datetime.timedelta) or (
+        isinstance(value, float) and math.isfinite(value)
+    )
+    return value if is_held else None, cell.number_format
+
+
+def _certain_number(text: str, decimal_comma: bool) -> tuple[float | None, str | None]:
+    """The number that a cell is beyond doubt, or None, and a format that shows its last zeros.
+
+    An identifier such as 00123 is not one.
+    """
     number = _NUMBER.fullmatch(text)
     if number is None or (_THOUSANDS_OR_DECIMALS.fullmatch(text) if decimal_comma else number["mark"] == ","):
-        return None
-    return float(text.replace(",", ".")) if number["mark"] or number["exponent"] else int(text)
+        return None, None
+    if not number["mark"] and not number["exponent"]:
+        return int(text), None
+    has_zeros = text.endswith("0") and not number["exponent"]
+    return float(text.replace(",", ".")), "0." + "0" * (len(text) - number.end("mark")) if has_zeros else None

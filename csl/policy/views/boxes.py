@@ -3,8 +3,11 @@
 import math
 from typing import NamedTuple
 
-from csl.policy import Node, Policy
-from csl.policy.views.wording import column_name, money, percent, printable
+from csl._input.schema import ColumnSchema
+from csl.policy.flow_chart import FlowChart
+from csl.policy.nodes import Node
+from csl.policy.views.branches import number_just_above
+from csl.policy.views.wording import column_name, measurement, money, percent, printable
 
 FALLBACK_MARK = "*"
 FALLBACK_NOTE = f"{FALLBACK_MARK} also takes a blank or an answer that no branch names"
@@ -51,16 +54,20 @@ class Box(NamedTuple):
         return [line for line in (self.heading, self.note, ", ".join(self.figures)) if line]
 
 
-def describe(policy: Policy) -> list[Box]:
+def describe(policy: FlowChart) -> list[Box]:
     """A box for each of ``policy.nodes``."""
     all_cases = policy.nodes[0].support or 1.0
     arrivals: dict[int, tuple[int | None, int, str, bool]] = {0: (None, 0, "", False)}
     boxes = []
-    for index, (node, (taken, cost)) in enumerate(zip(policy.nodes, policy._paid, strict=True)):
-        action = _question(policy, node, taken) if node.children else _decision(policy, node)
-        boxes.append(Box(*arrivals.pop(index), *action, node.support / all_cases, cost))
+    for index, (node, bill) in enumerate(zip(policy.nodes, policy._pricing.bills, strict=True)):
+        action = _question(policy, index) if node.children else _decision(policy, node)
+        boxes.append(Box(*arrivals.pop(index), *action, node.support / all_cases, bill.total))
         for position, child in enumerate(node.children):
-            arrivals[child] = index, boxes[-1].depth + 1, *_branch(node, position)
+            arrivals[child] = (
+                index,
+                boxes[-1].depth + 1,
+                *_branch(node, position, policy._schema[node.column]),
+            )
     return boxes
 
 
@@ -69,11 +76,12 @@ def footnotes(boxes: list[Box]) -> list[str]:
     return [FALLBACK_NOTE] if any(box.is_fallback for box in boxes) else []
 
 
-def _question(policy: Policy, node: Node, taken: tuple[object, ...]) -> tuple[str, str, str]:
+def _question(policy: FlowChart, index: int) -> tuple[str, str, str]:
+    node = policy.nodes[index]
     test = policy.test_of[node.column]
-    if test in taken:
+    if test in policy._pricing.bills[index].tests:
         return "check", column_name(node.column), "already paid"
-    note = f"price {money(policy.prices.price(test, taken))}"
+    note = f"price {money(policy._pricing.prices[index])}"
     if test != node.column:
         note += f" for test {test}" if type(test) is int else f" for {printable(test)}"
     if len(node.children) == 1 and test in policy.prices.panels:
@@ -81,19 +89,21 @@ def _question(policy: Policy, node: Node, taken: tuple[object, ...]) -> tuple[st
     return "test", column_name(node.column), note
 
 
-def _decision(policy: Policy, node: Node) -> tuple[str, str, str]:
+def _decision(policy: FlowChart, node: Node) -> tuple[str, str, str]:
     probability = dict(zip(policy.classes, node.probabilities, strict=False)).get(node.decision)
     return "decide", printable(node.decision), "" if probability is None else f"{percent(probability)} likely"
 
 
-def _branch(node: Node, position: int) -> tuple[str, bool]:
+def _branch(node: Node, position: int, column: ColumnSchema) -> tuple[str, bool]:
     """The answers that lead to a node's child, and whether unnamed ones do too."""
     if len(node.children) == 1:
         return "any result", False
     child = node.children[position]
     is_fallback = child == node.fallback
+    if node.threshold is not None and position > 1 and is_fallback and node.blank is None:
+        return "(blank)", False
     if node.threshold is not None:
-        named = _side_of(node.threshold, position)
+        named = _side_of(node.threshold, position, column)
         is_fallback &= node.blank is None  # Every number is on one side, so only a blank can be unnamed.
     elif is_fallback and not any(node.groups) and child != node.blank:
         return "not blank", False
@@ -106,7 +116,12 @@ def _branch(node: Node, position: int) -> tuple[str, bool]:
     return named or "any other answer", is_fallback
 
 
-def _side_of(threshold: float, position: int) -> str:
-    if position == 0:
-        return "any number" if threshold == math.inf else f"≤ {printable(threshold)}"
-    return f"> {printable(threshold)}" if position == 1 and threshold != math.inf else ""
+def _side_of(threshold: float, position: int, column: ColumnSchema) -> str:
+    if threshold == math.inf or position > 1:
+        return "any number" if position == 0 else ""
+    above = number_just_above(threshold)
+    if above is None:
+        return f"{'≤>'[position]} {measurement(threshold, column)}"
+    if column.kind == "date" and above % 1 == 0:  # The threshold is the last moment of a day.
+        return f"{'≤>'[position]} {measurement(above - 1, column).removesuffix(' 00:00:00')}"
+    return f"{'<≥'[position]} {measurement(above, column)}"

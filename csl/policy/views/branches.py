@@ -1,10 +1,12 @@
 """A policy's branches as exact conditions, for the views that are run as code."""
 
+import math
 from typing import Any, Literal, NamedTuple
 
 from csl._input.messages import quoted
 from csl.exceptions import InputError
-from csl.policy import Node, Policy
+from csl.policy.flow_chart import FlowChart
+from csl.policy.nodes import Node, subtree_sizes
 
 
 class Branch(NamedTuple):
@@ -12,26 +14,18 @@ class Branch(NamedTuple):
 
     child: int
     #: How an answer that is not blank is compared with ``values``. ``"in"`` no values never holds.
-    operator: Literal["<=", ">", "in", "not in"]
+    operator: Literal["<=", ">", "<", ">=", "in", "not in"]
     values: tuple[Any, ...]
     takes_blank: bool
 
 
-def subtree_sizes(policy: Policy) -> list[int]:
-    """The number of nodes from each node down, itself included."""
-    sizes = [1] * len(policy.nodes)
-    for index in reversed(range(len(sizes))):
-        sizes[index] += sum(sizes[child] for child in policy.nodes[index].children)
-    return sizes
-
-
-def branches_largest_last(policy: Policy) -> list[list[Branch]]:
+def branches_largest_last(policy: FlowChart) -> list[list[Branch]]:
     """Each node's branches, with the one to the largest subtree moved to the end.
 
     Code needs no condition for the last branch, as it is what remains. Every other branch leads to at most
     half of the nodes. So conditions nest at most log2(nodes) deep, and no policy meets a parser's limit.
     """
-    sizes = subtree_sizes(policy)
+    sizes = subtree_sizes(policy.nodes)
     ordered = []
     for node in policy.nodes:
         branches = [_branch(node, position) for position in range(len(node.children))]
@@ -48,11 +42,22 @@ def _branch(node: Node, position: int) -> Branch:
     if node.threshold is not None:
         if position > 1:
             return Branch(child, "in", (), takes_blank)
+        if (limit := number_just_above(node.threshold)) is not None:
+            return Branch(child, ">=" if position else "<", (limit,), takes_blank)
         return Branch(child, ">" if position else "<=", (float(node.threshold),), takes_blank)
     if child != node.fallback:
-        return Branch(child, "in", node.groups[position], takes_blank)
-    others = node.groups[:position] + node.groups[position + 1 :]
-    return Branch(child, "not in", tuple(answer for group in others for answer in group), takes_blank)
+        return Branch(child, "in", _named(node.groups[position]), takes_blank)
+    return Branch(child, "not in", _named(*node.groups[:position], *node.groups[position + 1 :]), takes_blank)
+
+
+def _named(*groups: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(answer for group in groups for answer in group if answer is not None)
+
+
+def number_just_above(threshold: float) -> float | None:
+    """For a threshold that parts "<0.01" from 0.01, or a day from the next, the plain number next to it."""
+    above = math.nextafter(threshold, math.inf)
+    return above + 0.0 if len(repr(above)) + 2 < len(repr(float(threshold))) else None
 
 
 def not_a_literal(value: object, language: str) -> InputError:

@@ -1,6 +1,6 @@
 """The chart in Graphviz's DOT language."""
 
-from csl.policy import Policy
+from csl.policy.flow_chart import FlowChart
 from csl.policy.views.boxes import describe, footnotes
 from csl.policy.views.palette import INK, LINE, colours_of
 from csl.policy.views.typesetting import wrap
@@ -10,7 +10,7 @@ _WIDEST_TEXT = 320
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
-def render(policy: Policy) -> str:
+def render(policy: FlowChart) -> str:
     """A digraph in which node ``i`` is named ``n<i>``."""
     boxes = describe(policy)
     font = f'fontname="Helvetica", fontsize=11, fontcolor="{INK}"'

@@ -2,7 +2,7 @@
 
 import re
 
-from csl.policy import Policy
+from csl.policy.flow_chart import FlowChart
 from csl.policy.views.boxes import describe, footnotes
 from csl.policy.views.palette import INK, colours_of
 
@@ -11,13 +11,14 @@ _MARKUP = re.compile(
     r"""["#$&*:;<=>@\[\\\]`{|}~]
     | (?<![^\W_])_ | _(?![^\W_])    # An underscore inside a word is safe.
     | ^[-+\ ] | (?<=\d)[.)](?=\ |$) # The start of a list.
+    | d(?=irection\s)               # Any line that says "direction LR" is taken for that command.
     | %(?=%) | (?<=www)\.
     """,
     re.VERBOSE,
 )
 
 
-def render(policy: Policy) -> str:
+def render(policy: FlowChart) -> str:
     """A flowchart in which node ``i`` is named ``n<i>``."""
     boxes = describe(policy)
     lines = []

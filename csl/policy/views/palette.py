@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from csl.policy import Node, Policy
+from csl.policy.flow_chart import FlowChart
+from csl.policy.nodes import Node
 
 INK = "#1c2733"
 MUTED = "#55616e"
@@ -30,6 +31,6 @@ DECISIONS = (
 )
 
 
-def colours_of(node: Node, policy: Policy) -> Colours:
+def colours_of(node: Node, policy: FlowChart) -> Colours:
     """Questions are plain, and each decision keeps its colour wherever it appears."""
     return QUESTION if node.children else DECISIONS[policy.decisions.index(node.decision) % len(DECISIONS)]

@@ -1,14 +1,17 @@
-"""The policy as a Python function that needs no library."""
+"""The policy as a Python function that needs only the standard library."""
 
 import keyword
 import math
 from collections.abc import Iterator
+from textwrap import indent
+from typing import Any
 
 from csl._input.columns import plain
 from csl._input.messages import quoted
 from csl.exceptions import InputError
-from csl.policy import Policy
+from csl.policy.flow_chart import FlowChart
 from csl.policy.views.branches import Branch, branches_largest_last, not_a_literal
+from csl.policy.views.python_readers import source_of
 
 _FUNCTION = '''\
 def {name}(case):
@@ -16,43 +19,79 @@ def {name}(case):
 
     Only the columns on the case's path are read, so a lazy mapping pays for no other test.
     """
-    results = {{}}
+
+    def follow_chart():
+{chart}
 
     def result(column):
         if column not in results:
-            value = case[column]
-            value = value.item() if hasattr(value, "item") else value  # A NumPy scalar.
-            is_itself = value == value  # Not so for NaN, nor for pandas' NA.
-            results[column] = value if is_itself is True else None
+            results[column] = read(column, case[column])
         return results[column]
 
-{body}
+    def read(column, cell):
+        if type(cell) in (int, float) and cell == cell and column in {plain_numbers}:
+            return cell
+        if type(cell) is str and (column, cell) in {plain_answers}:
+            return cell
+        if not readers:
+            readers.update(make_readers())
+        reader, options = readers[column]
+        try:
+            return reader(cell, **options)
+        except ValueError as problem:
+            raise ValueError(f"{{cell!r}} in column {{column!r}} {{problem}}.") from None
+
+    def make_readers():
+        """The library's own way to read any other cell, such as one with a unit or another spelling."""
+{readers}
+
+        return {{
+{columns}
+        }}
+
+    results, readers = {{}}, {{}}
+    return follow_chart()
 '''
 
 
-def render(policy: Policy, *, name: str = "decide") -> str:
+def render(policy: FlowChart, *, name: str = "decide") -> str:
     """The source of ``decide(case)``, which returns what ``predict`` does for that row."""
     if not name.isidentifier() or keyword.iskeyword(name):
         raise InputError(f"{quoted(name)} cannot be the name of a Python function.")
-    body = _statements(policy, branches_largest_last(policy), 0, "    ")
-    return _FUNCTION.format(name=name, body="\n".join(body))
+    schema = {column: policy._schema[column] for column in policy._answers}
+    readers = {column: each.reader for column, each in schema.items()}
+    plain_numbers = [column for column, each in schema.items() if each.kind == "number" and not each.blanks]
+    plain_answers = [
+        (column, each) for column in schema for each in schema[column].answers if type(each) is str
+    ]
+    return _FUNCTION.format(
+        name=name,
+        chart="\n".join(_statements(policy, branches_largest_last(policy), 0, " " * 8)),
+        plain_numbers=_set_literal(plain_numbers),
+        plain_answers=_set_literal(plain_answers),
+        readers=indent(source_of({reader.func.__name__ for reader in readers.values()}), " " * 8),
+        columns="\n".join(
+            f"{' ' * 12}{_literal(column)}: ({reader.func.__name__}, {_literal(reader.keywords)}),"
+            for column, reader in readers.items()
+        ),
+    )
 
 
-def _statements(policy: Policy, branches: list[list[Branch]], index: int, indent: str) -> Iterator[str]:
+def _statements(policy: FlowChart, branches: list[list[Branch]], index: int, margin: str) -> Iterator[str]:
     """Code that returns the decision from the node ``index`` on."""
     while branches[index]:
         *guarded, rest = branches[index]
-        yield f"{indent}answer = result({_literal(policy.nodes[index].column)})"
+        yield f"{margin}answer = result({_literal(policy.nodes[index].column)})"
         for branch in guarded:
-            yield f"{indent}if {_condition(branch)}:"
-            yield from _statements(policy, branches, branch.child, indent + "    ")
+            yield f"{margin}if {_condition(branch)}:"
+            yield from _statements(policy, branches, branch.child, margin + "    ")
         index = rest.child
-    yield f"{indent}return {_literal(policy.nodes[index].decision)}"
+    yield f"{margin}return {_literal(policy.nodes[index].decision)}"
 
 
 def _condition(branch: Branch) -> str:
     literals = [_literal(value) for value in branch.values]
-    if branch.operator in ("<=", ">"):
+    if branch.operator not in ("in", "not in"):
         blank = "answer is None or" if branch.takes_blank else "answer is not None and"
         return f"{blank} answer {branch.operator} {literals[0]}"
     is_in = branch.operator == "in"
@@ -65,12 +104,18 @@ def _condition(branch: Branch) -> str:
     return f"answer {branch.operator} ({', '.join(literals)})"
 
 
+def _set_literal(values: list[Any]) -> str:
+    return "{" + ", ".join(map(_literal, values)) + "}" if values else "()"
+
+
 def _literal(value: object) -> str:
     value = plain(value)
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
     if type(value) is tuple:  # A column of a frame with several header rows.
         return f"({''.join(_literal(part) + ', ' for part in value).rstrip()})"
-    if type(value) not in (str, bytes, bool, int, float):
+    if type(value) is dict:
+        return "{" + ", ".join(f"{_literal(key)}: {_literal(each)}" for key, each in value.items()) + "}"
+    if value is not None and type(value) not in (str, bytes, bool, int, float):
         raise not_a_literal(value, "Python")
     return repr(value)

@@ -3,7 +3,7 @@
 from html import escape
 from typing import NamedTuple
 
-from csl.policy import Policy
+from csl.policy.flow_chart import FlowChart
 from csl.policy.views import layout
 from csl.policy.views.boxes import Box, describe, footnotes
 from csl.policy.views.palette import INK, LINE, MUTED, Colours, colours_of
@@ -52,12 +52,12 @@ class Picture(NamedTuple):
     height: int
 
 
-def render(policy: Policy) -> str:
+def render(policy: FlowChart) -> str:
     """A standalone picture, with no script, style sheet or id to clash with a page around it."""
     return draw(policy).markup
 
 
-def draw(policy: Policy) -> Picture:
+def draw(policy: FlowChart) -> Picture:
     """The picture. The card of node ``i``, and the arrow to it, have the attribute ``data-node="i"``."""
     boxes = describe(policy)
     placement = min(
@@ -101,7 +101,7 @@ def _height(lines: list[_Line]) -> float:
     return sum(line.size + _LEADING for line in lines) + _LEADING if lines else 0
 
 
-def _place(policy: Policy, boxes: list[Box], downwards: bool) -> _Placement:
+def _place(policy: FlowChart, boxes: list[Box], downwards: bool) -> _Placement:
     cards = [_card(box, downwards) for box in boxes]
     widths, heights = [card.width for card in cards], [card.height for card in cards]
     breadths, thicknesses = (widths, heights) if downwards else (heights, widths)

@@ -2,17 +2,17 @@
 
 import heapq
 
-from csl.policy import Policy
+from csl.policy.flow_chart import FlowChart
+from csl.policy.nodes import subtree_sizes
 from csl.policy.views.boxes import Box, describe, footnotes
-from csl.policy.views.branches import subtree_sizes
 from csl.policy.views.wording import money, percent, terminal_width
 
-_ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "≤": "<=", "…": "..."})
+_ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "≤": "<=", "≥": ">=", "…": "..."})
 # One very long line does not push the figures of all the others out of sight.
 _WIDEST_ALIGNED = 90
 
 
-def render(policy: Policy, *, ascii: bool = False, max_nodes: int | None = None) -> str:
+def render(policy: FlowChart, *, ascii: bool = False, max_nodes: int | None = None) -> str:
     """A line for each node, with its share of the cases and the cost so far.
 
     ``ascii`` draws the branches in plain characters. ``max_nodes`` folds the least used branches away.
@@ -33,8 +33,8 @@ def render(policy: Policy, *, ascii: bool = False, max_nodes: int | None = None)
     return "\n".join(table + footnotes([box for _, box in lines]))
 
 
-def _outline(policy: Policy, boxes: list[Box], unfolded: set[int]) -> list[tuple[str, Box]]:
-    sizes = subtree_sizes(policy)
+def _outline(policy: FlowChart, boxes: list[Box], unfolded: set[int]) -> list[tuple[str, Box]]:
+    sizes = subtree_sizes(policy.nodes)
     lines = []
     pending = [(0, "", "")]  # A node, what starts its own line, and what starts the lines under it.
     while pending:
@@ -51,7 +51,7 @@ def _outline(policy: Policy, boxes: list[Box], unfolded: set[int]) -> list[tuple
     return lines
 
 
-def _unfolded(policy: Policy, max_nodes: int) -> set[int]:
+def _unfolded(policy: FlowChart, max_nodes: int) -> set[int]:
     """The nodes whose branches are shown: the root, then the busiest for as long as there is room."""
     unfolded: set[int] = set()
     room = max_nodes - 1

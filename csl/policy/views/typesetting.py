@@ -12,7 +12,7 @@ _CHARACTERS_BY_WIDTH = {
     0.28: " !',./:;I[\\]fijlt|",
     0.39: '"()*-`r{}',
     0.56: "#$0123456789?JL^_abcdeghknopqsuvxyz",
-    0.62: "+<=>FTZ~≤",
+    0.62: "+<=>FTZ~≤≥",
     0.73: "&ABCDEHKNPRSUVXYw",
     0.84: "GMOQm",
     1.02: "%@W…",

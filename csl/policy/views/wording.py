@@ -2,7 +2,12 @@
 
 import re
 import unicodedata
+from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
+
+from csl._input.cells.times import EPOCH
+from csl._input.schema import ColumnSchema
 
 # Characters that would steer a terminal, break a line, reverse the text around them, or spoil XML.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -30,6 +35,18 @@ def number(value: float, digits: int = 15) -> str:
     """A number without trailing zeros, and without an exponent unless it is extreme."""
     text = f"{value:.{digits}g}"
     return f"{Decimal(text):f}" if 1e-9 <= abs(value) < 1e15 else text
+
+
+def measurement(value: float, column: ColumnSchema) -> str:
+    """A value of a column as its cells were written: a date, a duration, or a number with its unit."""
+    with suppress(OverflowError):
+        if column.kind == "date":
+            return str((EPOCH + timedelta(value)).replace(tzinfo=None))
+        if column.kind == "duration":
+            return str(timedelta(value)).removesuffix(", 0:00:00")
+    if column.unit == "%":
+        return f"{number(100 * value, 14)}%"
+    return f"{number(value)} {printable(column.unit)}" if column.unit else number(value)
 
 
 def money(amount: float) -> str:

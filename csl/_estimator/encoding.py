@@ -1,0 +1,144 @@
+"""The values that a schema reads, as features that scikit-learn's estimators can use."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._input.columns import blocks, in_order
+from csl._input.inference import learn_column
+from csl._input.schema import ColumnSchema, finite
+from csl._input.source import SourceColumn
+
+#: Only this many of a column's commonest categories get a 0/1 column each.
+MOST_INDICATORS = 64
+
+#: One array per column: floats with NaN for a blank, or indices of categories.
+Values = Sequence[NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    """A column of numbers or booleans, or of dates or durations counted in days."""
+
+    name: Hashable
+    fill: float  # The median, which stands in for a blank.
+    flags_blanks: bool  # Whether training had blanks, so that being blank can tell something.
+
+    def features(self, numbers: NDArray[Any]) -> list[NDArray[Any]]:
+        blank = np.isnan(numbers)
+        filled = np.where(blank, self.fill, numbers)
+        return [filled, blank] if self.flags_blanks else [filled]
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    """A column of categories. One that is not among the ``levels`` gets the index after the last."""
+
+    name: Hashable
+    levels: tuple[str | None, ...]  # The commonest first. None is the blank.
+
+    def indices(self, answers: list[Any]) -> NDArray[np.int32]:
+        index = {level: position for position, level in enumerate(self.levels)}
+        return np.array([index.get(_level(answer), len(index)) for answer in answers], dtype=np.int32)
+
+    def features(self, codes: NDArray[Any], most: int = MOST_INDICATORS) -> list[NDArray[Any]]:
+        return [codes == level for level in range(min(len(self.levels), most))]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The schema of each column of the training table, and the features that it gives."""
+
+    columns: tuple[NumberColumn | TextColumn, ...]
+    schema: tuple[ColumnSchema, ...]
+
+    @classmethod
+    def learn(cls, sources: Iterable[tuple[SourceColumn, bool]]) -> tuple[Self, Values]:
+        """The encoding and the values, from each column and whether to take its numbers for categories."""
+        learned = [_learn(source, learn_column(source, as_categories)) for source, as_categories in sources]
+        columns, schema, values = (tuple(each[part] for each in learned) for part in range(3))
+        return cls(columns, schema), list(values)  # type: ignore[arg-type]
+
+    def read(self, sources: Iterable[SourceColumn]) -> Values:
+        values: list[NDArray[Any]] = []
+        for column, schema, source in zip(self.columns, self.schema, sources, strict=True):
+            if isinstance(column, TextColumn):
+                codes, answers = schema.read_distinct(source)
+                values.append(column.indices(answers)[codes])
+            else:
+                values.append(_numbers(source, schema))
+        return values
+
+    def matrix(self, values: Values) -> NDArray[np.float64]:
+        """A table of numbers with no blanks, and a 0/1 column per category."""
+        features = [
+            feature for column, x in zip(self.columns, values, strict=True) for feature in column.features(x)
+        ]
+        return np.array(features, dtype=np.float64).T
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        schema = state.get("schema") or tuple(
+            implied_schema(column, getattr(column, "dates", False)) for column in state["columns"]
+        )
+        vars(self).update(state, schema=schema)
+
+
+def implied_schema(column: NumberColumn | TextColumn, holds_dates: bool) -> ColumnSchema:
+    """What is known of a column in a model of the first release, which kept no schema."""
+    if isinstance(column, TextColumn):
+        return ColumnSchema("category", answers=tuple(level for level in column.levels if level is not None))
+    return ColumnSchema("date" if holds_dates else "number")
+
+
+def take(values: Values, rows: Any) -> Values:
+    """Some of the rows."""
+    return [column[rows] for column in values]
+
+
+def in_blocks(function: Callable[[Values], NDArray[Any]], values: Values) -> NDArray[Any]:
+    """Apply a function that treats each row alone to one block of rows at a time."""
+    return np.concatenate([function(take(values, rows)) for rows in blocks(len(values[0]))])
+
+
+def _learn(
+    source: SourceColumn, schema: ColumnSchema
+) -> tuple[NumberColumn | TextColumn, ColumnSchema, NDArray[Any]]:
+    if schema.kind != "category":
+        numbers = _numbers(source, schema)
+        known = numbers[~np.isnan(numbers)]
+        fill = float(np.median(known)) if known.size else 0.0
+        return NumberColumn(source.name, fill, known.size < numbers.size), schema, numbers
+
+    codes, answers = schema.read_distinct(source)
+    counts: dict[Any, int] = {}
+    for answer, count in zip(answers, np.bincount(codes).tolist(), strict=True):
+        counts[answer] = counts.get(answer, 0) + count
+    # Among many, a category seen once is a name or an account number, and does not belong in a model.
+    kept = [answer for answer, count in counts.items() if count > 1 or len(counts) <= MOST_INDICATORS]
+    kept = sorted(in_order(kept), key=lambda answer: -counts[answer])
+    column = TextColumn(source.name, tuple(dict.fromkeys(map(_level, kept))) or (None,))
+    # Any other object, such as an interval, is known by its text, which can be saved.
+    named = [each if isinstance(each, str | int | float) else str(each) for each in kept if each is not None]
+    plain = tuple(each for each in schema.answers if isinstance(each, str | int | float))
+    return column, replace(schema, answers=plain).keeping(named), column.indices(answers)[codes]
+
+
+def _numbers(source: SourceColumn, schema: ColumnSchema) -> NDArray[np.float64]:
+    if schema.kind == "boolean" and source.dtype.kind == "O":
+        codes, answers = schema.read_distinct(source)
+        for cell, answer in zip(source.distinct[1], answers, strict=True):
+            if answer is not None and not isinstance(answer, bool):
+                raise source.refusal(cell, "is neither true nor false")
+        return np.array(answers, dtype=np.float64)[codes]
+    measured = schema if schema.is_measured else ColumnSchema("number", blanks=schema.blanks)
+    return finite(measured.read(source).astype(np.float64, copy=False), source.name)
+
+
+def _level(answer: Any) -> str | None:
+    """An answer's name among the levels."""
+    if isinstance(answer, float) and answer.is_integer():
+        answer = int(answer)
+    return None if answer is None else str(answer)

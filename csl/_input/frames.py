@@ -1,0 +1,155 @@
+"""Arrays and the data frames of pandas, Polars and Arrow, as named columns."""
+
+import json
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._input.columns import as_cells, as_column, is_numeric, plain, two_dimensional
+from csl._input.messages import did_you_mean, listing, quoted
+from csl._input.source import SourceColumn
+from csl.exceptions import InputError
+
+#: The entry of a pandas frame's ``attrs`` in which ``read_cases`` says how each column was written. It is one
+#: string of JSON, because pandas copies ``attrs`` at every step.
+ATTRS_KEY = "csl"
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Our own named columns: a file's, or arrays of values that a schema has already read."""
+
+    cells: Mapping[Hashable, Any]
+    n_rows: int
+
+    @property
+    def columns(self) -> tuple[Hashable, ...]:
+        return tuple(self.cells)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows, len(self.cells)
+
+    def __getitem__(self, column: Hashable) -> Any:
+        return self.cells[column]
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Frame":
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        return Frame({column: cells[rows] for column, cells in self.cells.items()}, n_rows)
+
+
+class Columns:
+    """A table of cases. Columns are known by name in a data frame, and by position otherwise."""
+
+    names: tuple[Hashable, ...]
+    named: bool
+    n_rows: int
+    #: The whole table, if it is one array of numbers.
+    matrix: NDArray[Any] | None
+
+    def __init__(self, X: Any) -> None:
+        self.named = is_frame(X)
+        self._table: Any = _wrapped(X) if self.named and _needs_narwhals(X) else X
+        if not self.named:
+            self._table = two_dimensional(X)
+        self.n_rows, width = self._table.shape
+        self.names = tuple(map(plain, self._table.columns)) if self.named else tuple(range(width))
+        self.matrix = None if self.named or not is_numeric(self._table) else self._table
+        self._positions = {name: position for position, name in enumerate(self.names)}
+        if len(self._positions) < len(self.names):
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise InputError(f"X has more than one column named {listing(repeated)}.")
+
+    def __contains__(self, name: Hashable) -> bool:
+        return name in self._positions
+
+    def __getitem__(self, name: Hashable) -> NDArray[Any]:
+        """A column's values with no schema: numbers, or objects."""
+        column = self.source(name)
+        values = column if isinstance(column, np.ndarray) else column.values
+        return as_column(values) if values.dtype.kind in "mM" else values
+
+    def source(self, name: Hashable) -> Any:
+        """A ``SourceColumn`` for a schema to read, or an array that one has read."""
+        if name not in self:
+            raise InputError(f"X has no column {quoted(name)}.{did_you_mean(name, self.names)}")
+        if not self.named:
+            return SourceColumn(name, as_cells(self._table[:, self._positions[name]]))
+        series = self._table[name]
+        if isinstance(self._table, Frame):
+            return series
+        if _library(series) == "narwhals":
+            return _from_narwhals(name, series)
+        order = {True: "ordered", False: "unordered"}.get(getattr(series.dtype, "ordered", None))  # type: ignore[arg-type]
+        if getattr(series.dtype, "tz", None) is not None:
+            series = series.dt.tz_convert(None)
+        return SourceColumn(name, as_cells(series), self._stated.get(name), order)
+
+    @cached_property
+    def _stated(self) -> dict[Hashable, Any]:
+        return json.loads(getattr(self._table, "attrs", {}).get(ATTRS_KEY, "{}"))
+
+
+def is_frame(X: Any) -> bool:
+    return hasattr(type(X), "columns") or hasattr(X, "columns")  # A lazy frame warns if asked for them.
+
+
+def collected(X: Any) -> Any:
+    """The same frame, in memory."""
+    return _wrapped(X).to_native() if _needs_narwhals(X) else X
+
+
+def with_columns(X: Any, names: Sequence[Hashable]) -> Any:
+    """Some of a frame's columns, in a frame of the same kind."""
+    if isinstance(X, Frame):
+        return Frame({name: X[name] for name in names}, X.n_rows)
+    return _wrapped(X).select(list(names)).to_native() if _needs_narwhals(X) else X[list(names)]
+
+
+def with_rows(X: Any, rows: NDArray[np.intp]) -> Any:
+    """Some of a frame's rows, in a frame of the same kind."""
+    return _wrapped(X)[rows].to_native() if _needs_narwhals(X) else X.iloc[rows]
+
+
+def _library(thing: Any) -> str:
+    return type(thing).__module__.partition(".")[0]
+
+
+def _needs_narwhals(X: Any) -> bool:
+    """pandas is read directly, as its columns can have names and types that no other library has."""
+    return _library(X) in ("polars", "pyarrow", "narwhals")
+
+
+def _wrapped(X: Any) -> Any:
+    import narwhals
+
+    if type(X).__name__ == "RecordBatch":
+        import pyarrow
+
+        X = pyarrow.Table.from_batches([X])
+    try:
+        frame = narwhals.from_native(X)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X cannot be read as a table: {error}") from error
+    return frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+
+
+def _from_narwhals(name: Hashable, series: Any) -> SourceColumn:
+    import narwhals
+
+    dtype = series.dtype
+    if dtype == narwhals.Datetime and dtype.time_zone is not None:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    is_array = (
+        dtype.is_float()
+        or dtype.is_integer()
+        or dtype in (narwhals.Date, narwhals.Datetime, narwhals.Duration)
+    )
+    values = series.to_numpy() if is_array else np.fromiter(series.to_list(), object, len(series))
+    is_categorical = dtype in (narwhals.Categorical, narwhals.Enum)
+    return SourceColumn(name, as_cells(values), categorical="unordered" if is_categorical else None)

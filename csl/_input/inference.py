@@ -1,0 +1,255 @@
+"""Work out what a column is from its training cells."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from datetime import date, time, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from csl._input.cells.numerals import FLAGS_OR_UNITS, Numeral, read_numeral, unit_key
+from csl._input.cells.readers import Unreadable, is_in_unit, is_no_measurement, plain_cell, read_date
+from csl._input.cells.times import date_readings, duration_of
+from csl._input.cells.words import BLANKS, answer_key, tidy
+from csl._input.columns import in_order, plain
+from csl._input.messages import note, quoted
+from csl._input.schema import ColumnSchema, Kind
+from csl._input.source import SourceColumn
+from csl.exceptions import InputError
+
+_KIND_OF_DTYPE: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date", "m": "duration"}
+_MANY_NUMBERS = 5
+_MOST_SLIPS = 2
+_MOST_CODES = 20  # More whole numbers than this, kept as text, were probably not meant as categories.
+_CELLS_TRIED = 200  # These show a column's kind, with no need to read a million names.
+_MANY_ANSWERS = 10_000  # Among so many, one that comes once is a name or an account number.
+
+
+def learn_column(column: SourceColumn, as_categories: bool = False) -> ColumnSchema:
+    """Where some cells do not fit the rest, a file is refused. A frame's are categories, with a warning."""
+    is_stated_text = column.dtype.kind == "O" and column.stated.get("kind") == "category"
+    if as_categories or is_stated_text or column.categorical == "unordered":
+        return _categories(column, as_written=True)
+    if column.dtype.kind == "f" and np.isnan(column.values[:1]).all() and np.isnan(column.values).all():
+        return ColumnSchema("category", blanks=column.blanks)  # Nothing is known of it, so anything may come.
+    if column.dtype.kind in _KIND_OF_DTYPE:
+        stated = {
+            key: column.stated[key] for key in ("unit", "decimal", "date_order") if key in column.stated
+        }
+        return ColumnSchema(_KIND_OF_DTYPE[column.dtype.kind], blanks=column.blanks, **stated)
+    if column.is_file and column.plain_numbers() is not None:
+        return learn_numbers(column)
+    try:
+        return _measurements(column) or _categories(column, as_written=False)
+    except InputError as error:
+        if column.is_file or isinstance(error, TypeError):
+            raise
+        note(
+            f"{error} So the column is read as categories. Correct it, or leave it blank if it means no "
+            "value, or give the column a type of its own."
+        )
+        return _categories(column, as_written=True)
+
+
+def learn_numbers(column: SourceColumn) -> ColumnSchema:
+    """The schema of a column that must hold numbers, with one decimal mark and one unit."""
+    if column.plain_numbers() is not None:
+        has_commas = column.is_file and any(
+            "," in cell for cell in column.distinct[1] if cell not in column.blanks
+        )
+        return ColumnSchema("number", decimal="comma" if has_commas else None, blanks=column.blanks)
+    numerals = column.numerals
+    has_commas = any("," in cell for cell in numerals)
+    mark = column.decimal_mark(None)
+    if mark is None and has_commas and (riddle := next((c for c in numerals if numerals[c].ambiguous), None)):
+        mark = "point"
+        note(f"{column.describe(riddle)} is read as {numerals[riddle].value(mark):.12g}.")
+    decimal = mark if has_commas or mark == "comma" else None
+    return ColumnSchema("number", _one_unit(column), decimal, blanks=column.blanks)
+
+
+def holds_numbers(column: SourceColumn) -> bool:
+    """Whether the column is meant as numbers, even if a few of its cells are not."""
+    if column.plain_numbers() is not None:
+        return True
+    by_unit: dict[str | None, list[int]] = {}
+    numerals = {cell: _numeral(column, cell) for cell in _filled(column)}
+    for cell, count in _filled(column).items():
+        numeral = numerals[cell]
+        is_bare = numeral is not None and (numeral.has_money_unit or numeral.unit in FLAGS_OR_UNITS)
+        by_unit.setdefault(None if numeral is None else "" if is_bare else unit_key(numeral.unit), []).append(
+            count
+        )
+    if all(numeral.bound for numeral in numerals.values() if numeral):  # "<50" and ">=50" name two groups.
+        return False
+    words = by_unit.pop(None, [])
+    numbers = max(by_unit.values(), key=sum, default=[])
+    # Codes such as 1A, 2A and 1B are words: only the commonest unit counts as one.
+    words += [count for others in by_unit.values() if others is not numbers for count in others]
+    if len(numbers) >= _MANY_NUMBERS:
+        return sum(numbers) >= sum(words) or len(numbers) >= 2 * len(words)
+    if not words:
+        return bool(numbers)
+    # A few values beside a word that keeps coming, as in 0 and X, or in 0, 1, 2 and 3+, are codes.
+    return "" in by_unit and len(numbers) > 1 and sum(words) <= min(_MOST_SLIPS, sum(numbers))
+
+
+def _filled(column: SourceColumn) -> dict[Any, int]:
+    """How often each cell comes that would not be a blank among measurements."""
+    return {
+        cell: n
+        for cell, n in column.counts().items()
+        if not is_no_measurement(plain_cell(cell), column.blank_keys)
+    }
+
+
+def _numeral(column: SourceColumn, cell: Any) -> Numeral | None:
+    is_number = isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+    return Numeral(float(cell), float(cell), "") if is_number else column.numerals.get(cell)
+
+
+def _measurements(column: SourceColumn) -> ColumnSchema | None:
+    """The schema if the cells are numbers, dates or durations. A cell that does not fit is an error."""
+    cells = column.distinct[1]
+    spread = map(plain_cell, cells[:: 1 + len(cells) // _CELLS_TRIED])
+    tried = [cell for cell in spread if not is_no_measurement(cell, column.blank_keys)]
+    if 2 * sum(map(_is_date, tried)) > len(tried):
+        schema = ColumnSchema("date", date_order=column.date_order(None), blanks=column.blanks)
+        _note_short_years(column, schema)
+    elif 2 * sum(map(_is_duration, tried)) > len(tried):
+        schema = ColumnSchema("duration", blanks=column.blanks)
+    elif (
+        any(map(_is_number, tried)) and holds_numbers(column) and (column.is_file or not _holds_codes(column))
+    ):
+        schema = learn_numbers(column)
+    else:
+        return None
+    schema.read(column)
+    return schema
+
+
+def _is_number(cell: Any) -> bool:
+    return read_numeral(str(cell)) is not None
+
+
+def _is_date(cell: Any) -> bool:
+    return isinstance(cell, date) or (isinstance(cell, str) and bool(date_readings(answer_key(cell))))
+
+
+def _is_duration(cell: Any) -> bool:
+    """Text must have seconds or days: "1:40" may be a titre, and "P2D" a code."""
+    is_long_enough = isinstance(cell, str) and re.search(r":.*:|day|^-?P.*T", cell.strip())
+    return isinstance(cell, timedelta | time) or bool(
+        is_long_enough and duration_of(answer_key(cell)) is not None
+    )
+
+
+def _note_short_years(column: SourceColumn, schema: ColumnSchema) -> None:
+    for cell in _filled(column):
+        if isinstance(cell, str) and not re.search(r"\d{4}", cell):
+            try:
+                days = read_date(cell, schema.date_order)
+            except Unreadable:
+                return  # Reading the column will say so.
+            read_as = date(1970, 1, 1) + timedelta(days or 0)
+            note(f"{column.describe(cell)} is read as {read_as}. Two digits are a year from 1969 to 2068.")
+            return
+
+
+def _holds_codes(column: SourceColumn) -> bool:
+    """Whether a frame's column is digits that were kept as text on purpose, as postcodes are."""
+    cells = [cell for cell in column.distinct[1] if cell is not None]
+    digits = [cell for cell in cells if isinstance(cell, str) and re.fullmatch("[0-9]+", cell)]
+    if any(len(cell) > 1 and cell.startswith("0") for cell in digits):
+        return True
+    if len(digits) == len(cells) > _MOST_CODES:
+        note(
+            f"The column {quoted(column.name)} holds whole numbers as text, which are read as categories. "
+            "Give it a numeric type if they are measurements, or a categorical one if they are codes."
+        )
+    return len(digits) == len(cells)
+
+
+def _one_unit(column: SourceColumn) -> str:
+    """One unit on every cell is fine. So is a currency sign, or a flag for high or low, on only some."""
+    usual: Counter[str] = Counter()
+    example: dict[str, str] = {}
+    written = {cell: numeral for cell in _filled(column) if (numeral := _numeral(column, cell))}
+    is_flagged = len({numeral.unit for numeral in written.values()}) > 1
+    counts = column.counts()
+    for cell, numeral in written.items():
+        if not (is_flagged and numeral.unit in FLAGS_OR_UNITS):
+            usual[unit_key(numeral.unit)] += counts[cell]
+            example.setdefault(unit_key(numeral.unit), cell)
+    if any(written[cell].has_money_unit for cell in example.values()):
+        del usual[""]
+    cells = [example[key] for key, _ in usual.most_common()]
+    unit = written[cells[0]].unit if cells else ""
+    cells += [
+        cell
+        for cell, each in written.items()
+        if each.unit in FLAGS_OR_UNITS and not is_in_unit(each.unit, unit)
+    ]
+    if len(cells) > 1:
+        raise column.refusal(cells[1], f"is not in the same unit as {quoted(cells[0])}")
+    return unit
+
+
+def _categories(column: SourceColumn, as_written: bool) -> ColumnSchema:
+    """In a file, spellings that differ in case are one answer, and "NA" is a blank, unless ``as_written``."""
+    is_loose = column.is_file and not as_written
+    blanks = {"", *column.blank_keys, *(BLANKS if is_loose else () if as_written else ["?"])}
+    counts = column.counts()
+    least = 2 if len(counts) > _MANY_ANSWERS else 1
+    answer_of: dict[Any, Any] = {}
+    first_spelling: dict[Any, Any] = {}
+    for cell in sorted(
+        in_order([each for each in counts if counts[each] >= least and plain_cell(each) is not None]),
+        key=lambda each: -counts[each],
+    ):
+        answer = plain_cell(cell) if isinstance(cell, str | bytes | np.float32) else plain(cell)
+        answer = tidy(answer) if isinstance(answer, str) else answer
+        is_exact = isinstance(answer, str) and not is_loose  # Even so, 12 and "12" are one answer.
+        if answer_key(answer) not in blanks:
+            answer_of[cell] = first_spelling.setdefault(answer if is_exact else answer_key(answer), answer)
+    answers = tuple(first_spelling.values())
+    is_boolean = all(
+        isinstance(each, bool) or (is_loose and answer_key(each) in ("true", "false")) for each in answers
+    )
+    if answers and is_boolean:
+        truths = tuple(answer_key(each) == "true" for each in answers)
+        return ColumnSchema("boolean", blanks=column.blanks, answers=(truths[0], not truths[0]))
+    if not as_written:
+        _note_choices(column, answer_of)
+    spellings = {
+        cell: answer for cell, answer in answer_of.items() if isinstance(cell, str) and cell != answer
+    }
+    stated = {cell: answer for cell, answer in column.stated.get("spellings", ()) if answer in answers}
+    schema = ColumnSchema("category", blanks=column.blanks, answers=answers)
+    return replace(schema, spellings=tuple(sorted((stated | spellings).items())))
+
+
+def _note_choices(column: SourceColumn, answer_of: dict[Any, Any]) -> None:
+    """Say so if a column of categories has several spellings of a word, or has numbers in it."""
+    first: dict[str, Any] = {}
+    for cell, answer in answer_of.items():
+        if isinstance(cell, str) and (usual := first.setdefault(answer_key(cell), answer)) != tidy(cell):
+            note(
+                f"{column.describe(cell)} is read as {quoted(usual)}. If they are different answers, pass "
+                "--text and the column."
+                if column.is_file
+                else f"{column.describe(cell)} is kept apart from {quoted(usual)}. If they are one answer, "
+                "spell them alike. If not, give the column a categorical type."
+            )
+            break
+    words = [
+        cell for cell, answer in answer_of.items() if not re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", str(answer))
+    ]
+    if column.is_file and 0 < len(words) < len(answer_of):
+        note(
+            f"{column.describe(words[0])} is not a number, so the column is read as categories. "
+            "If the word means a blank, pass it to --na."
+        )

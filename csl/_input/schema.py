@@ -1,0 +1,243 @@
+"""What each column of a model is, and so what any later cell of it means.
+
+A fit makes the schema, and the model keeps it. Numbers, dates and durations are read as floats with NaN for a
+blank, the last two in days. Categories and booleans are read as their known answers, with None for a blank.
+"""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from datetime import timedelta
+from functools import cached_property, partial
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._input.cells import readers
+from csl._input.cells.numerals import FLAGS_OR_UNITS, DecimalMark, read_numeral
+from csl._input.cells.readers import Unreadable
+from csl._input.cells.times import MICROSECONDS_PER_DAY
+from csl._input.cells.words import BLANKS, answer_key, tidy
+from csl._input.columns import CellTypeError, as_cells
+from csl._input.messages import note, quoted
+from csl._input.source import SourceColumn, coded
+from csl.exceptions import InputError
+
+Kind = Literal["number", "category", "boolean", "date", "duration"]
+
+_TRUTHS = {True: ("true", "1", "yes", "t", "y"), False: ("false", "0", "no", "f", "n")}
+
+
+@dataclass(frozen=True)
+class ColumnSchema:
+    """How one column was written when the model was learned."""
+
+    kind: Kind
+    unit: str = ""
+    decimal: DecimalMark | None = None  # If the cells had commas, or needed to be told.
+    date_order: str | None = None  # "dmy", "mdy" or "ymd", if the cells needed one.
+    blanks: tuple[str, ...] = ()  # The user's own codes for a blank.
+    answers: tuple[Any, ...] = ()  # The commonest first.
+    spellings: tuple[
+        tuple[str, Any], ...
+    ] = ()  # Each other way in which an answer was written, and the answer.
+
+    @property
+    def is_measured(self) -> bool:
+        return self.kind in ("number", "date", "duration")
+
+    @property
+    def has_numeric_answers(self) -> bool:
+        return bool(self.answers) and all(
+            isinstance(answer, Real) and not isinstance(answer, bool) for answer in self.answers
+        )
+
+    def keeping(self, answers: Iterable[Any]) -> "ColumnSchema":
+        """With these answers, and only those others that might be taken for one of them or for a blank."""
+        answers = dict.fromkeys(answers)
+        keys = BLANKS.union(*map(_keys_of, answers))
+        kept = {each: None for each in self.answers if each in answers or answer_key(each) in keys} | answers
+        spellings = tuple(pair for pair in self.spellings if pair[1] in kept)
+        return replace(self, answers=tuple(kept), spellings=spellings)
+
+    @cached_property
+    def reader(self) -> "partial[Any]":
+        """The function that reads one cell."""
+        if not self.is_measured:
+            read = readers.read_numeric_answer if self.has_numeric_answers else readers.read_answer
+            return partial(read, spellings=self._answer_of_spelling())
+        by_kind: dict[str, partial[Any]] = {
+            "number": partial(readers.read_number, unit=self.unit, decimal=self.decimal),
+            "date": partial(readers.read_date, order=self.date_order),
+            "duration": partial(readers.read_duration),
+        }
+        codes: dict[Any, None] = dict.fromkeys(map(answer_key, self.blanks))
+        for code in self.blanks:  # So -99 also means -99.0.
+            with suppress(Unreadable):
+                codes[by_kind[self.kind](code)] = None
+        return partial(by_kind[self.kind], blanks=tuple(code for code in codes if code is not None))
+
+    def read_cell(self, cell: Any, name: Hashable) -> Any:
+        """One cell's value, or None for a blank."""
+        try:
+            value = self._read_one(cell)
+        except Unreadable as problem:
+            raise InputError(f"{quoted(cell)} in column {quoted(name)} {problem}.") from None
+        except TypeError as error:
+            raise CellTypeError(error) from error
+        if self.unit == "%":
+            self._note_bare_percentages(SourceColumn(name, as_cells([cell])))
+        return value
+
+    def read(self, column: SourceColumn | NDArray[Any]) -> NDArray[Any]:
+        """A column's values. An array has been read already."""
+        if isinstance(column, np.ndarray):
+            return column
+        if self.is_measured:
+            return self._as_written_in(column)._measurements(column)
+        if self.kind == "boolean" and column.dtype == bool:
+            return column.values
+        codes, answers = self.read_distinct(column)
+        return np.fromiter(answers, dtype=object, count=len(answers))[codes]
+
+    def read_distinct(self, column: SourceColumn | NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
+        """A column of answers, as each row's index in a list of them. The list may repeat one."""
+        if isinstance(column, np.ndarray):
+            return coded(column.tolist())
+        codes, cells = column.distinct
+        return codes, list(map(self._as_written_in(column).reader, cells))
+
+    def note_censoring(self, name: Hashable, cells: Iterable[str], thresholds: Collection[float]) -> None:
+        """Tell the user if a result such as ">600" could be on either side of a threshold."""
+        for cell in cells if self.kind == "number" else ():
+            if (numeral := read_numeral(cell)) is None or not numeral.bound:
+                continue
+            value = readers.read_number(numeral, numeral.unit, self.decimal or "point") or 0.0
+            if within := [each for each in thresholds if (each >= value) == numeral.bound.startswith(">")]:
+                note(
+                    f"{quoted(cell)} in column {quoted(name)} is taken for about {value:.12g}. The chart "
+                    f"has a threshold at {within[0]:.12g}, and the true result may be on its other side."
+                )
+                return
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def _read_one(self, cell: Any) -> Any:
+        if self.kind == "number" and isinstance(cell, timedelta | np.timedelta64) and self._may_count_days:
+            cell = readers.read_duration(cell)
+        return self.reader(cell)
+
+    @property
+    def _may_count_days(self) -> bool:
+        """The first release kept a duration as a number of days."""
+        return self.unit.casefold() in ("", "d", "day", "days")
+
+    def _as_written_in(self, column: SourceColumn) -> "ColumnSchema":
+        """The schema with this column's own habits: a new file may have other codes, marks or dates."""
+        changes: dict[str, Any] = {"blanks": tuple(dict.fromkeys(self.blanks + column.blanks))}
+        is_text = column.dtype.kind == "O"
+        if self.kind == "date" and is_text:
+            changes["date_order"] = column.date_order(self.date_order)
+        if self.kind == "number" and is_text and column.plain_numbers() is None:
+            changes["decimal"] = column.decimal_mark(self.decimal)
+        if self.kind == "number":
+            changes["unit"] = self._unit_of(column)
+        return self if changes.items() <= vars(self).items() else replace(self, **changes)
+
+    def _unit_of(self, column: SourceColumn) -> str:
+        """A model that knows no unit cannot check that of a file, and takes it on trust."""
+        unit = column.stated.get("unit", "")
+        if column.is_file and not self.unit and column.plain_numbers() is None:
+            unit = next(
+                (each.unit for each in column.numerals.values() if each.unit not in ("", *FLAGS_OR_UNITS)), ""
+            )
+            bare = [cell for cell, each in column.numerals.items() if not each.unit]
+            if bare and not any(each.has_money_unit for each in column.numerals.values()):
+                return ""
+        if unit and not self.unit:
+            note(
+                f"The column {quoted(column.name)} is in {unit}, and the model was learned with no unit. "
+                "Check that the past cases had the same one."
+            )
+        elif not readers.is_in_unit(unit, self.unit):
+            raise InputError(f"The column {quoted(column.name)} {readers.other_unit(unit, self.unit)}.")
+        return self.unit or unit
+
+    def _measurements(self, column: SourceColumn) -> NDArray[Any]:
+        kind = column.dtype.kind
+        values = None if self.kind == "date" else column.plain_numbers()
+        if (self.kind, kind) in (("date", "M"), ("duration", "m")) or (
+            (self.kind, kind) == ("number", "m") and self._may_count_days
+        ):
+            times = column.values.astype(f"{kind}8[us]")
+            values = np.where(np.isnat(times), np.nan, times.view(np.int64) / MICROSECONDS_PER_DAY)
+        if values is None:
+            codes, cells = column.distinct
+            numerals = column.numerals if self.kind == "number" else {}
+            values = np.array(
+                [self._read_in(column, cell, numerals.get(cell, cell)) for cell in cells], np.float64
+            )[codes]
+        elif numbers := [code for code in self.reader.keywords["blanks"] if isinstance(code, float)]:
+            precision = values.dtype if values.dtype.kind == "f" else None
+            values = np.where(np.isin(values, np.array(numbers, precision)), np.nan, values)
+        if self.unit == "%":
+            self._note_bare_percentages(column)
+        return values
+
+    def _read_in(self, column: SourceColumn, cell: Any, parsed: Any) -> float | None:
+        try:
+            return self._read_one(parsed)
+        except Unreadable as problem:
+            raise column.refusal(cell, problem) from None
+
+    def _note_bare_percentages(self, column: SourceColumn) -> None:
+        if column.stated.get("unit"):
+            return
+        bare: Any = column.plain_numbers()
+        if bare is None:
+            bare = np.array([each.value("point") for each in column.numerals.values() if not each.unit])
+        if (bare > 1).any():
+            note(
+                f"The model learned the column {quoted(column.name)} in per cent, and reads a bare 12 as "
+                '1200%. For twelve per cent, give "12%" or 0.12.'
+            )
+
+    def _answer_of_spelling(self) -> dict[Any, Any]:
+        """Exact spellings, and in tuples the keys of loose ones. Of two answers, the commoner gets a key."""
+        table: dict[Any, Any] = {}
+        for answer in reversed(self.answers):
+            table |= {(key,): answer for key in _keys_of(answer)}
+        table |= {(answer_key(code),): None for code in self.blanks}
+        table |= {(answer_key(answer),): answer for answer in reversed(self.answers)}
+        table |= {tidy(answer): answer for answer in reversed(self.answers) if isinstance(answer, str)}
+        return table | dict(self.spellings) | {answer: answer for answer in self.answers}
+
+
+#: The schema of a table: each column's, by name.
+Schema = Mapping[Hashable, ColumnSchema]
+
+
+def _keys_of(answer: Any) -> tuple[str, ...]:
+    """An answer's own key, and those that it has after some other program took it for a number."""
+    key = answer_key(answer)
+    for truth, keys in _TRUTHS.items():
+        if answer is truth:
+            return keys
+        if key in keys[:2]:
+            return keys[:2]
+    numeral = read_numeral(key) if key[-1:].isdigit() else None
+    if numeral is None or numeral.unit or numeral.bound or numeral.point is None:
+        return (key,)
+    return key, answer_key(numeral.point)
+
+
+def finite(values: NDArray[Any], name: Hashable) -> NDArray[Any]:
+    """The values of a column, for a model that cannot work with an infinite one."""
+    if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
+        raise InputError(
+            f"The column {quoted(name)} is infinite in row {np.argmax(infinite)}. Use NaN for a blank."
+        )
+    return values

@@ -1,0 +1,120 @@
+"""A column as it was given, with what its source says about how to read it."""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._input.cells.numerals import DecimalMark, Numeral, read_numeral
+from csl._input.cells.times import date_readings
+from csl._input.cells.words import answer_key
+from csl._input.columns import CellTypeError, as_column, is_numeric
+from csl._input.messages import quoted
+from csl.exceptions import InputError
+
+
+class SourceColumn:
+    """A column of a data frame or an array. A file's columns are a subclass.
+
+    ``stated`` is what ``read_cases`` found out before it turned the text into values, such as a unit.
+    """
+
+    #: A file has only text. In a frame, someone chose to keep digits or "NA" as text, and may mean it.
+    is_file = False
+
+    def __init__(
+        self,
+        name: Hashable,
+        values: NDArray[Any],
+        stated: Mapping[str, Any] | None = None,
+        categorical: str | None = None,
+    ) -> None:
+        self.name = name
+        self._values = values
+        self.stated = stated or {}
+        self.categorical = categorical  # "ordered" or "unordered", if its type says so.
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._values.dtype
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self._values
+
+    @property
+    def blanks(self) -> tuple[str, ...]:
+        """The user's own codes for a blank."""
+        return tuple(self.stated.get("blanks", ()))
+
+    @cached_property
+    def blank_keys(self) -> frozenset[str]:
+        return frozenset(map(answer_key, self.blanks))
+
+    @cached_property
+    def distinct(self) -> tuple[NDArray[np.intp], list[Any]]:
+        """Each row's index among the distinct cells, and those cells."""
+        column = self._values if self.dtype.kind == "O" else as_column(self._values)
+        if is_numeric(column):
+            values, codes = np.unique(column, return_inverse=True)
+            return codes, list(values) if values.dtype == np.float32 else values.tolist()
+        return coded(column.tolist())
+
+    def counts(self) -> dict[Any, int]:
+        codes, cells = self.distinct
+        return dict(zip(cells, np.bincount(codes).tolist(), strict=True))
+
+    @cached_property
+    def numerals(self) -> dict[str, Numeral]:
+        """The cells of text that are written as numbers."""
+        texts = (cell for cell in self.distinct[1] if isinstance(cell, str))
+        return {
+            cell: numeral
+            for cell in texts
+            if (numeral := read_numeral(cell)) and not (self.blanks and answer_key(cell) in self.blank_keys)
+        }
+
+    def censored(self) -> list[str]:
+        """The cells such as ">600"."""
+        if self.dtype.kind != "O":
+            return self.stated.get("censored", [])
+        return [cell for cell, numeral in self.numerals.items() if numeral.bound]
+
+    def plain_numbers(self) -> NDArray[Any] | None:
+        """The values, if they can be had without reading each cell."""
+        return self._values if is_numeric(self._values) else None
+
+    def decimal_mark(self, usual: DecimalMark | None) -> DecimalMark | None:
+        """The mark that the cells show, or else the ``usual`` one."""
+        shown = self._marks_shown()
+        return shown.pop() if len(shown) == 1 else usual
+
+    def date_order(self, usual: str | None) -> str | None:
+        """The ``usual`` order of day and month, or else the one that the first telling cell shows."""
+        readings = (date_readings(answer_key(cell)) for cell in self.distinct[1] if isinstance(cell, str))
+        possible = (each.keys() & {"dmy", "mdy"} for each in readings)
+        return usual or next((orders.pop() for orders in possible if len(orders) == 1), None)
+
+    def describe(self, cell: Any) -> str:
+        """A cell and the first place where it stands, as the subject of a message."""
+        codes, cells = self.distinct
+        code = next(code for code, each in enumerate(cells) if each is cell or each == cell)
+        return f"{quoted(cell)} in column {quoted(self.name)}, row {np.argmax(codes == code)},"
+
+    def refusal(self, cell: Any, problem: object) -> InputError:
+        return InputError(f"{self.describe(cell)} {problem}.")
+
+    def _marks_shown(self) -> set[DecimalMark]:
+        numerals = self.numerals.values()
+        return {"point" if each.comma is None else "comma" for each in numerals if None in each[:2]}
+
+
+def coded(cells: list[Any]) -> tuple[NDArray[np.intp], list[Any]]:
+    """Each cell's index among the distinct ones, and those in the order of their first rows."""
+    try:
+        index = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    except TypeError as error:
+        raise CellTypeError(error) from error
+    return np.fromiter(map(index.__getitem__, cells), dtype=np.intp, count=len(cells)), list(index)

@@ -1,0 +1,55 @@
+"""Cells that are more than their text, because a workbook or a Parquet file gave them a type."""
+
+import datetime
+import re
+from typing import Any
+
+# Zeros with marks between them, as for a postcode or a telephone number.
+_DIGIT_MASK = re.compile(r"[-() /]*0[-() /0]*0")
+
+
+class Stored(str):
+    """A cell's text, with the value and the number format that write it to a workbook unchanged."""
+
+    __slots__ = ("number_format", "value")
+    number_format: str | None
+    value: Any
+
+
+class Uncalculated(str):
+    """The text of a formula whose result the workbook does not hold."""
+
+    __slots__ = ("reference",)
+    reference: str
+
+
+def stored(value: Any, number_format: str | None = None) -> Stored:
+    cell = Stored(_masked(value, number_format) or as_text(value))
+    cell.value, cell.number_format = value, number_format
+    return cell
+
+
+def as_text(value: object) -> str:
+    """A typed value as the cell that shows it."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
+    if isinstance(value, str):
+        return value.replace("\0", "")
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time() and not value.utcoffset():
+        return value.date().isoformat()
+    return str(value)
+
+
+def _masked(value: Any, number_format: str | None) -> str | None:
+    """An identifier that a sheet shows as 02134-0001 is stored as 21340001, with the format 00000-0000."""
+    if number_format is None or type(value) not in (int, float) or value < 0 or value % 1:
+        return None
+    if not _DIGIT_MASK.fullmatch(mask := re.sub(r'["\\]', "", number_format)):
+        return None
+    digits = str(int(value)).zfill(mask.count("0"))
+    extra = len(digits) - mask.count("0")
+    return mask.replace("0", "{}").format(digits[: extra + 1], *digits[extra + 1 :])

@@ -1,0 +1,116 @@
+"""A column of a file, for a schema to read. Its messages name the line, and the option that would help."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._input.cells.numerals import DecimalMark
+from csl._input.cells.words import BLANKS, answer_key, commonest_spellings
+from csl._input.inference import learn_numbers
+from csl._input.schema import ColumnSchema
+from csl._input.source import SourceColumn, coded
+from csl.exceptions import InputError
+from csl.files.columns.decimal_mark import SYMBOL, decimal_mark, is_beyond_doubt
+from csl.files.read.table import JOINT, Table
+
+_PLAIN = {mark: re.compile(rf"[-+0-9eE\0{symbol}]*") for mark, symbol in SYMBOL.items()}
+_USUAL_BLANKS = ("", "NA", "NaN", "nan", "NULL", "?")
+_DATE_ADVICE = " Pass --date-order dmy if the day comes first, or --date-order mdy if the month does."
+
+
+class FileColumn(SourceColumn):
+    """``advice`` ends the message about a cell that cannot be read."""
+
+    is_file = True
+
+    def __init__(self, table: Table, position: int, advice: str = "", *, money: bool = False) -> None:
+        super().__init__(table.names[position], np.empty(0, dtype=object))
+        self._table, self._position, self._advice, self._money = table, position, advice, money
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return np.array(self._table.cells(self._position), dtype=object)
+
+    @property
+    def blanks(self) -> tuple[str, ...]:
+        return self._table.options.blanks
+
+    @cached_property
+    def distinct(self) -> tuple[NDArray[np.intp], list[Any]]:
+        return coded(self._table.cells(self._position))
+
+    @cached_property
+    def numerals(self) -> dict[str, Any]:
+        return super().numerals if self.plain_numbers() is None else {}
+
+    def plain_numbers(self) -> NDArray[Any] | None:
+        return self._plain_numbers
+
+    def decimal_mark(self, usual: DecimalMark | None) -> DecimalMark | None:
+        return decimal_mark(self._table, self._position, self.numerals, self._money, usual)
+
+    def date_order(self, usual: str | None) -> str | None:
+        orders = self._table.habits.date_orders
+        orders[self._position] = super().date_order(
+            self._table.options.date_order or usual or orders.get(self._position)
+        )
+        return orders[self._position]
+
+    def describe(self, cell: Any) -> str:
+        return self._table.describe(self._position, cell)
+
+    def refusal(self, cell: Any, problem: object) -> InputError:
+        advice = (
+            _DATE_ADVICE
+            if str(problem).endswith("first")
+            else ""
+            if "learned" in str(problem)
+            else self._advice
+        )
+        return InputError(f"{self.describe(cell)} {problem}.{advice}")
+
+    @cached_property
+    def _plain_numbers(self) -> NDArray[np.float64] | None:
+        """The fast path, for bare digits whose decimal mark is beyond doubt."""
+        codes, cells = self.distinct
+        blanks = {*_USUAL_BLANKS, *self.blanks}
+        text = JOINT.join(
+            cells if blanks.isdisjoint(cells) else ["" if cell in blanks else cell for cell in cells]
+        )
+        mark: DecimalMark = "comma" if "," in text else "point"
+        if not cells or not _PLAIN[mark].fullmatch(text):
+            return None
+        if SYMBOL[mark] in text and not is_beyond_doubt(self._table, self._position, mark, text):
+            return None
+        try:
+            values = np.array([float(cell or "nan") for cell in text.replace(",", ".").split(JOINT)])
+        except ValueError:
+            return None
+        return None if np.isinf(values).any() else values[codes]
+
+
+def read_money(table: Table, position: int, advice: str = "") -> NDArray[np.float64]:
+    """A column of prices, costs or amounts, with NaN where it is blank."""
+    column = FileColumn(table, position, advice, money=True)
+    for cell in column.censored():
+        raise column.refusal(cell, "is not a number")
+    return learn_numbers(column).read(column)
+
+
+def read_answers(table: Table, position: int, known: Iterable[Any] | None = None) -> NDArray[Any]:
+    """A column's answers, with None for a blank. Each is the ``known`` one that it spells, or else text.
+
+    By default, they take their commonest spellings.
+    """
+    column = FileColumn(table, position)
+    if known is None:
+        spellings = commonest_spellings(Counter(column.counts())).values()
+        known = [
+            each for each in dict.fromkeys(spellings) if answer_key(each) not in BLANKS | column.blank_keys
+        ]
+    return ColumnSchema("category", answers=tuple(known)).read(column)

@@ -1,0 +1,54 @@
+"""What the tests on a path cost. ``csl.verify`` adds its own sums, so that it can check these."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from csl.costs.prices import PriceList
+
+
+class Bill(NamedTuple):
+    """Some tests in the order that they were taken, and what was paid for each."""
+
+    tests: tuple[Any, ...] = ()
+    paid: tuple[float, ...] = ()
+    total: float = 0.0
+
+    @classmethod
+    def of(cls, tests: Sequence[Any], prices: PriceList) -> "Bill":
+        bill = cls()
+        for test in tests:
+            bill = bill.with_test(test, prices.price(test, bill.tests))
+        return bill
+
+    def with_test(self, test: Any, price: float) -> "Bill":
+        return (
+            self if test in self.tests else Bill((*self.tests, test), (*self.paid, price), self.total + price)
+        )
+
+
+class Pricing:
+    """The prices along a tree in preorder. ``tests`` has each question's test, and anything for a leaf."""
+
+    def __init__(self, children: Sequence[Sequence[int]], tests: Sequence[Any], prices: PriceList) -> None:
+        self._children = children
+        #: What has been bought on the way to each node.
+        self.bills = [Bill()] * len(children)
+        #: What each node's question adds to that.
+        self.prices = [0.0] * len(children)
+        for index, below in enumerate(children):
+            if below:
+                self.prices[index] = prices.price(tests[index], self.bills[index].tests)
+                bill = self.bills[index].with_test(tests[index], self.prices[index])
+                for child in below:
+                    self.bills[child] = bill
+
+    def expected_costs(
+        self, weights: Sequence[float], losses: Sequence[float]
+    ) -> tuple[list[float], list[float]]:
+        """From each leaf's weight and total loss: each node's weight, and its mean cost from there on."""
+        reach, totals = list(weights), list(losses)
+        for index in reversed(range(len(reach))):
+            if below := self._children[index]:
+                reach[index] = sum([reach[child] for child in below])
+                totals[index] = sum([totals[child] for child in below]) + self.prices[index] * reach[index]
+        return reach, [total / weight for total, weight in zip(totals, reach, strict=True)]

@@ -1,0 +1,170 @@
+"""What SQLite, PostgreSQL and DuckDB spell differently."""
+
+import math
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+from csl._input.columns import plain
+from csl.policy.views.branches import not_a_literal
+from csl.policy.views.wording import UNPRINTABLE
+
+_NUMBER = r"'^[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)$'"
+_ISO_DATE = "'^[0-9]{4}-[0-9][0-9]-[0-9][0-9]'"
+_OFFSET = "':[0-9.]+ ?(z|[-+][0-9:]+)$'"
+_CLOCK = "'^(-?[0-9]+ days?,? ?)?([-+]?[0-9]+:[0-9:.]+)?$'"
+
+
+class Dialect:
+    """PostgreSQL, which is nearest to the standard. Arguments and results are SQL, unless they are values."""
+
+    character = "CHR"
+    position = "STRPOS"
+
+    def identifier(self, name: object) -> str:
+        if "\0" in str(name):
+            raise not_a_literal(ascii(name), "SQL")
+        return '"' + str(name).replace('"', '""') + '"'
+
+    def literal(self, value: object) -> str:
+        value = plain(value)
+        if value is None:
+            return "NULL"
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, bool):
+            return self.truth(value)
+        if isinstance(value, int):
+            return str(value)
+        if isinstance(value, float):
+            return self.real(value)
+        raise not_a_literal(value, "SQL")
+
+    def literals(self, values: Iterable[object]) -> str:
+        return f"({', '.join(map(self.literal, values))})"
+
+    def text(self, value: str) -> str:
+        if re.search("[\0\ud800-\udfff]", value):
+            raise not_a_literal(ascii(value), "SQL")
+        return self._spelt_out(value)
+
+    def truth(self, value: bool) -> str:
+        return str(value).upper()
+
+    def real(self, value: float) -> str:
+        return repr(value) if math.isfinite(value) else self.as_real(f"'{value}'")
+
+    def as_real(self, text: str) -> str:
+        return f"CAST({text} AS DOUBLE PRECISION)"
+
+    def stored_number(self, cell: str) -> str:
+        """The first case of reading a number, if its text would lose digits.
+
+        Here it does not, and the text of a single-precision 0.1 is 0.1, as the library reads it.
+        """
+        return ""
+
+    def is_text(self, cell: str) -> str:
+        return f"CAST(pg_typeof({cell}) AS TEXT) IN ('text', 'character varying', 'character')"
+
+    def is_number(self, text: str) -> str:
+        return self._matches(text, _NUMBER)
+
+    def is_date(self, text: str) -> str:
+        return self._matches(text, _ISO_DATE)
+
+    def is_duration(self, text: str) -> str:
+        return self._matches(text, _CLOCK)
+
+    def days_since_1970(self, text: str) -> str:
+        """A moment with no offset is in UTC, whatever the session's time zone."""
+        zoned, bare = (self._days(f"CAST(UPPER({text}) AS {kind})") for kind in ("TIMESTAMPTZ", "TIMESTAMP"))
+        return f"CASE WHEN {self._matches(text, _OFFSET)} THEN {zoned} ELSE {bare} END"
+
+    def days_in(self, text: str) -> str:
+        return self._days(f"CAST(REPLACE(REPLACE({text}, ',', ''), ' +', ' ') AS INTERVAL)")
+
+    def failure(self, message: str) -> str:
+        """A number that stops the query with this message, if it is ever needed."""
+        return self.as_real(message)
+
+    def _matches(self, text: str, pattern: str) -> str:
+        return f"{text} ~ {pattern}"
+
+    def _days(self, moment: str) -> str:
+        return f"{self.as_real(f'ROUND(EXTRACT(EPOCH FROM {moment}) * 1000000)')} / 86400000000"
+
+    def _spelt_out(self, value: str) -> str:
+        text = "'" + value.replace("'", "''") + "'"
+        return UNPRINTABLE.sub(lambda match: f"' || {self.character}({ord(match[0])}) || '", text)
+
+
+class DuckDB(Dialect):
+    def real(self, value: float) -> str:
+        """With no exponent it would be a decimal, which need not become the nearest float."""
+        literal = super().real(value)
+        return literal if "e" in literal or not math.isfinite(value) else f"{literal}e0"
+
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'VARCHAR'"
+
+    def failure(self, message: str) -> str:
+        return f"error({message})"
+
+    def _matches(self, text: str, pattern: str) -> str:
+        return f"regexp_matches({text}, {pattern})"
+
+
+class SQLite(Dialect):
+    character = "CHAR"
+    position = "INSTR"
+
+    def text(self, value: str) -> str:
+        return self._spelt_out(value)
+
+    def truth(self, value: bool) -> str:
+        return str(int(value))  # TRUE would mean a column if one had that name.
+
+    def real(self, value: float) -> str:
+        if math.isinf(value):
+            return "9e999" if value > 0 else "-9e999"
+        # SQLite rounds twice, so it can misread a decimal that lies nearly halfway between two floats.
+        error = abs(Decimal(repr(value)) - Decimal(value)) / Decimal(math.ulp(value))
+        return repr(value) if error < 0.49 else f"{value:.18g}"
+
+    def as_real(self, text: str) -> str:
+        return f"CAST({text} AS REAL)"
+
+    def stored_number(self, cell: str) -> str:
+        return f"WHEN typeof({cell}) IN ('integer', 'real') THEN {cell}"
+
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'text'"
+
+    def is_number(self, text: str) -> str:
+        return f"{self.as_real(text)} = {text}"  # To compare, it converts only text that is wholly a number.
+
+    def is_date(self, text: str) -> str:
+        return f"{text} GLOB '????-??-??*' AND julianday(UPPER({text})) IS NOT NULL"
+
+    def is_duration(self, text: str) -> str:
+        words = f"REPLACE(REPLACE({text}, 'days', ''), 'day', '')"
+        return f"({text} GLOB '*:??:??*' OR {text} GLOB '* day*') AND {words} NOT GLOB '*[^0-9:.,+ -]*'"
+
+    def days_since_1970(self, text: str) -> str:
+        return f"ROUND((julianday(UPPER({text})) - 2440587.5) * 86400000) / 86400000"
+
+    def days_in(self, text: str) -> str:
+        days = f"CASE WHEN {text} GLOB '* day*' THEN CAST({text} AS INTEGER) ELSE 0 END"
+        clock = f"LTRIM(SUBSTR({text}, INSTR({text}, 'day') + 1), 'ays,+ ')"
+        clock = f"CASE WHEN {text} GLOB '* day*' THEN {clock} ELSE {text} END"
+        rest = f"SUBSTR({clock}, INSTR({clock}, ':') + 1)"
+        minutes = f"60 * ABS(CAST({clock} AS INTEGER)) + CAST({rest} AS INTEGER)"
+        seconds = f"60 * ({minutes}) + CAST(SUBSTR({rest}, 4) AS REAL)"
+        return f"(86400 * {days} + CASE WHEN {clock} GLOB '-*' THEN -1 ELSE 1 END * ({seconds})) / 86400"
+
+    def failure(self, message: str) -> str:
+        return f"json_extract('0', {message})"  # It has no way to raise an error but to cause one.
+
+
+DIALECTS = {"sqlite": SQLite(), "postgresql": Dialect(), "duckdb": DuckDB()}

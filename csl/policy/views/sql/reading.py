@@ -1,0 +1,200 @@
+"""A column's schema as SQL. A cell is read as the library reads it, or it stops the query."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from csl._input.cells.numerals import unit_key
+from csl._input.cells.readers import is_in_unit
+from csl._input.cells.words import BLANKS, BLANKS_AMONG_NUMBERS, answer_key
+from csl._input.messages import quoted
+from csl._input.schema import ColumnSchema
+from csl.policy.router import stand_for_themselves
+from csl.policy.views.sql.dialects import Dialect
+
+_SPACES = "\t\n\r\xa0"
+
+
+class Reading:
+    """The steps that read one column. Each is a name and an expression, which may use the steps before it."""
+
+    def __init__(self, column: object, schema: ColumnSchema, stem: str, sql: Dialect) -> None:
+        self._column, self._schema, self._stem, self._sql = column, schema, stem, sql
+        # Without "c.", SQLite would read the quoted name of a missing column as text, and say nothing.
+        self._cell = f"c.{sql.identifier(column)}"
+        self.steps: list[tuple[str, str]] = []
+        self._is_numeric = schema.is_measured or (
+            schema.has_numeric_answers and stand_for_themselves(schema.answers)
+        )
+        read = {"date": self._date, "duration": self._duration}.get(schema.kind, self._number)
+        #: The name of the last step: a number, or the label of an answer, or NULL for a blank.
+        self.value = self._step("value", read() if self._is_numeric else self._answer())
+
+    def literal(self, value: Any) -> str:
+        """A threshold or an answer, as ``value`` gives it."""
+        if self._is_numeric:
+            return self._sql.real(float(value))
+        return self._sql.literal(value if value is None or isinstance(value, str) else repr(value))
+
+    def _step(self, name: str, expression: str) -> str:
+        self.steps.append((self._sql.identifier(f"{self._stem}: {name}"), expression))
+        return self.steps[-1][0]
+
+    def _tidy(self) -> str:
+        text = f"CAST({self._cell} AS TEXT)"
+        for space in _SPACES:
+            text = f"REPLACE({text}, {self._sql.character}({ord(space)}), ' ')"
+        return f"TRIM(REPLACE(REPLACE({text}, '  ', ' '), '  ', ' '))"
+
+    def _text(self) -> str:
+        return self._step("text", f"RTRIM(LOWER({self._tidy()}), '.')")
+
+    def _measurement(self, text: str, cases: list[str], what: str, stored: str = "") -> str:
+        """The cases of one kind of value, between those for a blank and for a cell that cannot be read."""
+        sql, schema = self._sql, self._schema
+        words = BLANKS_AMONG_NUMBERS if schema.is_measured else BLANKS
+        blanks = sql.literals(sorted({*words, *map(answer_key, schema.blanks)}))
+        problem = sql.text(f" in column {quoted(self._column)} is not {what}")
+        message = f"'csl: ' || CAST({self._cell} AS TEXT) || {problem}"
+        otherwise = sql.failure(message) if schema.is_measured else sql.real(math.inf)
+        return _case([stored, f"WHEN {text} IS NULL OR {text} IN {blanks} THEN NULL", *cases], otherwise)
+
+    def _without_codes(self, value: str, cases: Iterable[str] = ()) -> str:
+        codes = [code for code in self._schema.reader.keywords.get("blanks", ()) if isinstance(code, float)]
+        return _case(
+            [f"WHEN {value} IN {self._sql.literals(codes)} THEN NULL" if codes else "", *cases], value
+        )
+
+    def _number(self) -> str:
+        sql, unit, text = self._sql, self._schema.unit, self._text()
+        flags = "".join(flag.lower() for flag in "HL" if is_in_unit(flag, unit))
+        digits = f"RTRIM(LTRIM({self._without_unit(text)}, '<>=≤≥ '), '{flags}()*↑↓ ')"
+        digits = self._with_point(self._step("digits", digits))
+        cases = [
+            f"WHEN {sql.is_number(digits)} THEN {sql.as_real(digits)}",
+            f"WHEN {text} = 'true' THEN 1 WHEN {text} = 'false' THEN 0",
+        ]
+        what = f"a number in {unit}" if unit else "a bare number"
+        number = self._step("number", self._measurement(text, cases, what, sql.stored_number(self._cell)))
+        step = f"(ABS({number}) * 1.2e-16 + 1e-300)"  # Added or taken away, it gives the next float.
+        censored = (
+            f"WHEN {text} LIKE '{bound}%' AND {text} NOT LIKE '_=%' THEN {number} {sign} {step}"
+            for bound, sign in ("<-", ">+")
+        )
+        return self._without_codes(number, censored)
+
+    def _without_unit(self, text: str) -> str:
+        unit = unit_key(self._schema.unit)
+        if unit == "%":
+            return f"REPLACE(REPLACE({text}, ' %', '%'), '%', 'e-2')"
+        for other, own in ("\N{MICRO SIGN}u", "\N{GREEK SMALL LETTER MU}u", "²2", "³3"):
+            text = f"REPLACE({text}, '{other}', '{own}')" if own in unit else text
+        if not unit:
+            return text
+        twice = f"REPLACE({text}, {self._sql.text(2 * unit)}, '?')"  # Or mm would pass for m.
+        return f"REPLACE({twice}, {self._sql.text(unit)}, '')"
+
+    def _with_point(self, digits: str) -> str:
+        """The digits with a decimal point, and no mark between the thousands."""
+        if self._schema.decimal is None:
+            return digits
+        own, other = ".," if self._schema.decimal == "point" else ",."
+        unsigned = f"LTRIM({digits}, '+-')"
+        endings = " OR ".join(f"{digits} LIKE '%{other}___{rest}'" for rest in ("", f"{own}%", "e-2"))
+        conditions = [
+            self._sql.is_text(self._cell),
+            f"{self._sql.position}({unsigned}, '{other}') BETWEEN 2 AND 4",
+            f"{unsigned} NOT LIKE '0%' AND {digits} NOT LIKE '%e_' AND ({endings})",
+        ]
+        is_grouped = " AND ".join(conditions)
+        ungrouped = _case([f"WHEN {is_grouped} THEN REPLACE({digits}, '{other}', '')"], digits)
+        return self._step("decimal", f"REPLACE({ungrouped}, ',', '.')")
+
+    def _date(self) -> str:
+        text = iso = self._text()
+        if (order := self._schema.date_order) in ("dmy", "mdy"):
+            marks = "IN ('/', '.', '-')"
+            padded = self._step(
+                "padded", _case([f"WHEN SUBSTR({text}, 2, 1) {marks} THEN '0' || {text}"], text)
+            )
+            is_short = f"SUBSTR({padded}, 3, 1) {marks} AND SUBSTR({padded}, 5, 1) {marks}"
+            longer = f"SUBSTR({padded}, 1, 3) || '0' || SUBSTR({padded}, 4)"
+            full = self._step("in full", _case([f"WHEN {is_short} THEN {longer}"], padded))
+            day, month = (f"SUBSTR({full}, {1 + 3 * order.index(part)}, 2)" for part in "dm")
+            century = f"CASE WHEN SUBSTR({full}, 7) < '69' THEN '20' ELSE '19' END"
+            rest = f"'-' || {month} || '-' || {day}"
+            cases = [
+                f"WHEN SUBSTR({full}, 3, 1) NOT {marks} THEN {full}",
+                f"WHEN LENGTH({full}) = 8 THEN {century} || SUBSTR({full}, 7) || {rest}",
+            ]
+            iso = self._step(
+                "year first", _case(cases, f"SUBSTR({full}, 7, 4) || {rest} || SUBSTR({full}, 11)")
+            )
+        iso = self._step("ISO", f"REPLACE({iso}, '/', '-')")
+        cases = [f"WHEN {self._sql.is_date(iso)} THEN {self._sql.days_since_1970(iso)}"]
+        return self._without_codes(self._step("days", self._measurement(text, cases, "a date in digits")))
+
+    def _duration(self) -> str:
+        sql, text = self._sql, self._text()
+        cases = [
+            f"WHEN {sql.is_number(text)} THEN {sql.as_real(text)}",
+            f"WHEN {sql.is_duration(text)} THEN {sql.days_in(text)}",
+        ]
+        days = self._measurement(text, cases, "a duration", sql.stored_number(self._cell))
+        return self._without_codes(self._step("days", days))
+
+    def _answer(self) -> str:
+        """Three lookups, from the strictest. A stricter one lists only what the looser would get wrong."""
+        read = self._schema.reader
+        spellings = read.keywords["spellings"]
+        loose: dict[str, Any] = dict.fromkeys(sorted(BLANKS))
+        for key, answer in spellings.items():
+            if isinstance(key, tuple) and isinstance(key[0], str):
+                loose |= {form: answer for text in _ways_to_write(key[0]) for form in _lowered(text)}
+        exact = [each for each in spellings if isinstance(each, str)]
+
+        def is_found(text: str, answer: Any) -> bool:
+            return all(form in loose and loose[form] == answer for form in _lowered(text))
+
+        tidy = {text: read(text) for text in map(_tidied, exact) if not is_found(text, read(text))}
+        raw = {text: read(text) for text in exact if read(text) != read(_tidied(text))}
+        text = self._step("text", self._tidy())
+        lookups = {f"CAST({self._cell} AS TEXT)": raw, text: tidy, f"RTRIM(LOWER({text}), '.')": loose}
+        return _case(
+            [case for subject, table in lookups.items() for case in self._cases(subject, table)], text
+        )
+
+    def _cases(self, subject: str, table: dict[str, Any]) -> list[str]:
+        by_answer: dict[str, list[str]] = {}
+        for text, answer in table.items():
+            by_answer.setdefault(self.literal(answer), []).append(text)
+        return [
+            f"WHEN {subject} IN {self._sql.literals(texts)} THEN {label}"
+            for label, texts in by_answer.items()
+        ]
+
+
+def _case(cases: Iterable[str], otherwise: str) -> str:
+    lines = "".join(f"\n      {case}" for case in cases if case)
+    return f"CASE{lines}\n      ELSE {otherwise} END" if lines else otherwise
+
+
+def _tidied(text: str) -> str:
+    """What ``Reading._tidy`` makes of a cell."""
+    return re.sub(f"[{_SPACES}]", " ", text).replace("  ", " ").replace("  ", " ").strip(" ")
+
+
+def _lowered(text: str) -> list[str]:
+    """What LOWER may make of a cell: in some databases it knows only the letters of ASCII."""
+    return [
+        form.rstrip(".") for form in (text.lower(), re.sub("[A-Z]+", lambda match: match[0].lower(), text))
+    ]
+
+
+def _ways_to_write(key: str) -> list[str]:
+    if re.fullmatch(r"-?\d+", key):
+        return [key, *(f"{key}{mark}{zeros}" for mark in ".," for zeros in ("0", "00"))]
+    cased = (key, key.upper(), key.capitalize(), key.title())
+    return [unicodedata.normalize(form, text) for text in cased for form in ("NFC", "NFD")]
