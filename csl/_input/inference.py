@@ -57,9 +57,7 @@ def learn_column(column: SourceColumn, as_categories: bool = False) -> ColumnSch
 def learn_numbers(column: SourceColumn) -> ColumnSchema:
     """The schema of a column that must hold numbers, with one decimal mark and one unit."""
     if column.plain_numbers() is not None:
-        has_commas = column.is_file and any(
-            "," in cell for cell in column.distinct[1] if cell not in column.blanks
-        )
+        has_commas = column.is_file and column.decimal_mark(None) == "comma"
         return ColumnSchema("number", decimal="comma" if has_commas else None, blanks=column.blanks)
     numerals = column.numerals
     has_commas = any("," in cell for cell in numerals)

@@ -1,7 +1,9 @@
 """A column as it was given, with what its source says about how to read it."""
 
-from collections.abc import Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -111,10 +113,10 @@ class SourceColumn:
         return {"point" if each.comma is None else "comma" for each in numerals if None in each[:2]}
 
 
-def coded(cells: list[Any]) -> tuple[NDArray[np.intp], list[Any]]:
+def coded(cells: Sequence[Any]) -> tuple[NDArray[np.intp], list[Any]]:
     """Each cell's index among the distinct ones, and those in the order of their first rows."""
+    index: dict[Any, int] = defaultdict(count().__next__)
     try:
-        index = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        return np.fromiter(map(index.__getitem__, cells), dtype=np.intp, count=len(cells)), list(index)
     except TypeError as error:
         raise CellTypeError(error) from error
-    return np.fromiter(map(index.__getitem__, cells), dtype=np.intp, count=len(cells)), list(index)

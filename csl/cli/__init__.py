@@ -4,6 +4,7 @@
 Estimators, pandas and the reports are imported only once a command runs, so that help comes at once.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -29,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in ("stdout", "stderr"):
         if getattr(sys, stream) is None:  # It was closed, so nobody wants what is written to it.
             setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
+    # Reading makes a list for each row, none of them in a cycle, and the collector would search them all.
+    gc.set_threshold(200_000)
     signal.signal(signal.SIGTERM, _exit)
     try:
         from csl.cli.program import program

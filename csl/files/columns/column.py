@@ -19,7 +19,7 @@ from csl.files.columns.decimal_mark import SYMBOL, decimal_mark, is_beyond_doubt
 from csl.files.read.table import JOINT, Table
 
 _PLAIN = {mark: re.compile(rf"[-+0-9eE\0{symbol}]*") for mark, symbol in SYMBOL.items()}
-_USUAL_BLANKS = ("", "NA", "NaN", "nan", "NULL", "?")
+_USUAL_BLANKS = ("NA", "NaN", "nan", "NULL", "?")
 _DATE_ADVICE = " Pass --date-order dmy if the day comes first, or --date-order mdy if the month does."
 
 
@@ -79,16 +79,16 @@ class FileColumn(SourceColumn):
         """The fast path, for bare digits whose decimal mark is beyond doubt."""
         codes, cells = self.distinct
         blanks = {*_USUAL_BLANKS, *self.blanks}
-        text = JOINT.join(
-            cells if blanks.isdisjoint(cells) else ["" if cell in blanks else cell for cell in cells]
-        )
+        text = JOINT.join(["" if cell in blanks else cell for cell in cells])
         mark: DecimalMark = "comma" if "," in text else "point"
-        if not cells or not _PLAIN[mark].fullmatch(text):
+        if not len(self._table) or not _PLAIN[mark].fullmatch(text):
             return None
         if SYMBOL[mark] in text and not is_beyond_doubt(self._table, self._position, mark, text):
             return None
         try:
-            values = np.array([float(cell or "nan") for cell in text.replace(",", ".").split(JOINT)])
+            values = np.array(
+                [cell or "nan" for cell in text.replace(",", ".").split(JOINT)], dtype=np.float64
+            )
         except ValueError:
             return None
         return None if np.isinf(values).any() else values[codes]

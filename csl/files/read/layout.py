@@ -56,7 +56,7 @@ def _without_empty_rows(
             empty_run = 0
             yield block
             continue
-        keep = list(map(bool, map(str.strip, map("".join, block.rows))))
+        keep = [bool(row and (row[0].strip() or "".join(row).strip())) for row in block.rows]
         for at in () if all(keep) else [at for at, is_filled in enumerate(keep) if not is_filled]:
             keep[at] = keep_blank_cases and len(block.rows[at]) > 1
             if not keep[at]:
@@ -98,9 +98,8 @@ def _rectangular(
                 if len(row) < needed and grid.separator:
                     short, n_short = short or [line], n_short + 1
                 _fit_to_header(row, line, header.width, unused, grid)
-        cells = list(chain.from_iterable(block.rows))
-        columns = [cells[at :: header.width] for at in header.positions]
-        yield RegularBlock(columns, block.lines, stored)
+        columns = list(zip(*block.rows, strict=True)) or [()] * header.width
+        yield RegularBlock([columns[at] for at in header.positions], block.lines, stored)
     if short:
         note(
             f"{grid.place(short[0])} has fewer cells than the header"

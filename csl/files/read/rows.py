@@ -27,7 +27,7 @@ class Block:
 class RegularBlock:
     """Consecutive rows of one width, as columns."""
 
-    columns: list[list[str]]
+    columns: list[Sequence[str]]
     lines: Sequence[int]
     stored_numbers: set[int] = field(default_factory=set)
 

@@ -37,7 +37,7 @@ class Table:
     names: list[str]
     index: NameIndex
     # A whole table of text keeps each column as one string, which takes a tenth of the memory of a list.
-    columns: Sequence[list[str] | str]
+    columns: Sequence[Sequence[str]]
     lines: Sequence[int]
     header_line: int
     separator: str | None
@@ -48,15 +48,15 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def as_written(self, column: int) -> list[str]:
+    def as_written(self, column: int) -> Sequence[str]:
         """A column's cells, to be passed along."""
         cells = self.columns[column] if self.lines else []
         return cells.split(JOINT) if isinstance(cells, str) else cells
 
-    def all_as_written(self) -> list[list[str]]:
+    def all_as_written(self) -> list[Sequence[str]]:
         return [self.as_written(column) for column in range(len(self.names))]
 
-    def cells(self, column: int) -> list[str]:
+    def cells(self, column: int) -> Sequence[str]:
         """A column's cells as plain text, to be read."""
         cells = self.as_written(column)
         if self.separator:
