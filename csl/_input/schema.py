@@ -163,7 +163,10 @@ class ColumnSchema:
                 "Check that the past cases had the same one."
             )
         elif not readers.is_in_unit(unit, self.unit):
-            raise InputError(f"The column {quoted(column.name)} {readers.other_unit(unit, self.unit)}.")
+            raise InputError(
+                f"The column {quoted(column.name)} {readers.other_unit(unit, self.unit)}. If it has been "
+                "converted since it was read, call X.attrs.clear()."
+            )
         return self.unit or unit
 
     def _measurements(self, column: SourceColumn) -> NDArray[Any]:

@@ -1,7 +1,9 @@
 """Files as other programs write them lose no case, and gain none."""
 
 import os
+import struct
 import subprocess
+import zipfile
 from datetime import date, datetime, timedelta
 from functools import cache
 
@@ -254,3 +256,14 @@ def test_a_star_stays_a_star_on_windows(monkeypatch, capsys):
 def test_a_label_is_no_command_to_mermaid(label):
     drawn = chart(ill=label).to_mermaid()
     assert "direction" not in drawn and label in drawn.replace("#100;", "d")
+
+
+def test_a_damaged_size_does_not_end_the_process():
+    path = workbooks.xlsb(ROWS)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():  # The column of the last number.
+            last = struct.pack("<IId", 1, 0, 88)
+            archive.writestr(name, content.replace(last, struct.pack("<IId", 2**32 - 2, 0, 88)))
+    assert "is a damaged workbook" in refusal("predict model.json", path)

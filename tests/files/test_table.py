@@ -60,6 +60,7 @@ def test_each_way_of_saving_gives_the_same_cells_in_silence(way):
         ("Patients,,\nExported:,2020,\n" + CLEAN, "line 3 is taken as the header"),
         ("Who,,Where\n" + CLEAN, "line 2 is taken as the header"),
         (CLEAN.replace("town\n", "town\n,years,\n"), "line 2 holds units"),
+        (CLEAN.replace("town\n", "town\n-,-,\n"), "line 2 holds units"),
         (CLEAN + "Total,153,\n", "line 5 holds totals"),
         (CLEAN + "\nSource: the registry\n", "line 6 holds a footnote"),
     ],

@@ -226,3 +226,16 @@ def test_a_missing_library_is_named():
     script = "import sys; sys.modules['jinja2'] = None; import csl.report"
     run = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True)
     assert "pip install jinja2 matplotlib" in run.stderr
+
+
+def test_a_failed_test_gets_the_chances_that_next_step_gives(show):
+    X = pd.DataFrame({"screen": [0] * 60 + [1] * 40, "dear": [0] * 80 + [1] * 20})
+    y, errors = ["well"] * 80 + ["ill"] * 20, {("ill", "well"): 1000, ("well", "ill"): 100}
+    model = csl.GreedyDiagnosticClassifier({"screen": 1, "dear": 20}, errors, cv=2).fit(X, y)
+    page = show(diagnosis_report(model, X, y))
+    for answer, chances in [("No result", "well 79%, ill 21%"), ("> 0", "ill 93%, well 7%")]:
+        for choice in ("No result", answer):
+            page.locator("#choices").get_by_text(choice, exact=True).click()
+        # The root has (20 + 1) / (100 + 2) ill. After a positive result that is (20 + 2 * 0.206) / (20 + 2).
+        assert page.locator("#detail").inner_text().startswith(f"Chances: {chances}.")
+        page.locator("#restart").click()

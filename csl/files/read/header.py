@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from csl._input.cells.numerals import read_numeral
-from csl._input.cells.words import BLANKS_AMONG_NUMBERS, answer_key, name_key, tidy
+from csl._input.cells.words import BLANKS, BLANKS_AMONG_NUMBERS, answer_key, name_key, tidy
 from csl._input.messages import note
 from csl.exceptions import InputError
 from csl.files.limits import HEAD_ROWS
@@ -85,7 +85,7 @@ def _holds_units(rows: list[list[str]], codes: Sequence[str]) -> bool:
             above_numbers.append(answer_key(cell))
         elif not _UNIT_OF_TEXT.fullmatch(cell.strip()):
             return False
-    blanks = {*BLANKS_AMONG_NUMBERS, *map(answer_key, codes)} - {"--"}
+    blanks = {*BLANKS, *filter(str.isalpha, BLANKS_AMONG_NUMBERS), *map(answer_key, codes)}
     # A lone word above the only numbers is more likely a slip than a unit.
     return len(rows[0]) > 1 and not blanks.issuperset(above_numbers)
 

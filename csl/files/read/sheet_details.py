@@ -33,6 +33,10 @@ class Archive:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
 
+    @property
+    def is_measurable(self) -> bool:
+        return bool(self._parts)
+
     def extent(self, sheet: str) -> int:
         """How many cells lie between A1 and the last row and column that are filled."""
         rows = columns = 0

@@ -1,8 +1,10 @@
 """Read a sheet of a workbook: .xlsx, .xlsb, .xls or .ods."""
 
+import subprocess
+import sys
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import product
 from typing import IO, Any
@@ -19,6 +21,19 @@ from csl.files.read.rows import Grid, blocks_of_cells
 from csl.files.read.sheet_details import Archive, Place, SheetDetails, reference
 
 Values = list[list[Any]]  # A sheet's rows from A1, with "" for an empty cell.
+# An ordinary error is left for the real reading to explain.
+_REHEARSAL = """
+import contextlib, io, sys
+sys.path[:] = sys.argv[2:]
+with contextlib.suppress(Exception):
+    from python_calamine import CalamineWorkbook
+    book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+    for title in book.sheet_names:
+        with contextlib.suppress(Exception):
+            row, column = book.get_sheet_by_name(title).end
+            if (row + 1) * (column + 1) > int(sys.argv[1]):
+                sys.exit(1)
+"""
 
 
 def read_workbook(file: IO[bytes], name: str, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -45,6 +60,8 @@ class _Book:
                 raise InputError(f"{name} is a zip archive, and no workbook. Unpack the table from it.")
             refuse_if_larger(name, sum(part.file_size for part in archive.infolist()), MAX_TABLE_BYTES)
             self.archive = Archive(archive)
+        if self.archive is None or not self.archive.is_measurable:
+            _rehearse(file, name)
         file.seek(0)
         try:
             self._book = calamine.CalamineWorkbook.from_filelike(file)
@@ -93,6 +110,18 @@ class _Book:
         head = [list(map(as_text, row)) for row in rows]
         is_table = sum(len(row) - row.count("") > 1 for row in head) > 1
         return max(names_matched(head, expected), default=0), is_table, self.is_visible[title]
+
+
+def _rehearse(file: IO[bytes], name: str) -> None:
+    """Open the workbook in a child process first. An absurd size makes the reader abort its process."""
+    file.seek(0)
+    command = [sys.executable, "-I", "-c", _REHEARSAL, str(MAX_SHEET_CELLS), *sys.path]
+    with suppress(OSError):  # Python is embedded in some other program.
+        if subprocess.run(command, input=file.read(), capture_output=True).returncode:
+            raise InputError(
+                f"{name} is a damaged workbook, or has a sheet that spans more than {MAX_SHEET_CELLS:,} "
+                "cells. Open it, delete any stray cell far from the table, and save it again."
+            )
 
 
 @contextmanager
