@@ -92,7 +92,12 @@ class Columns:
 
     @cached_property
     def _stated(self) -> dict[Hashable, Any]:
-        return json.loads(getattr(self._table, "attrs", {}).get(ATTRS_KEY, "{}"))
+        return stated_in(self._table)
+
+
+def stated_in(cases: Any) -> dict[Hashable, Any]:
+    """By column, what ``read_cases`` left in a pandas frame, or in one of its rows."""
+    return json.loads(cases.attrs.get(ATTRS_KEY, "{}")) if hasattr(cases, "attrs") else {}
 
 
 def is_frame(X: Any) -> bool:
@@ -122,7 +127,7 @@ def _library(thing: Any) -> str:
 
 def _needs_narwhals(X: Any) -> bool:
     """pandas is read directly, as its columns can have names and types that no other library has."""
-    return _library(X) in ("polars", "pyarrow", "narwhals")
+    return _library(X) in ("polars", "pyarrow", "duckdb", "_duckdb", "narwhals")
 
 
 def _wrapped(X: Any) -> Any:

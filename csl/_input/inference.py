@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from csl._input.cells.numerals import FLAGS_OR_UNITS, Numeral, read_numeral, unit_key
-from csl._input.cells.readers import Unreadable, is_in_unit, is_no_measurement, plain_cell, read_date
+from csl._input.cells.readers import Unreadable, is_no_measurement, plain_cell, read_date
 from csl._input.cells.times import date_readings, duration_of
 from csl._input.cells.words import BLANKS, answer_key, tidy
 from csl._input.columns import in_order, plain
@@ -21,6 +22,7 @@ from csl._input.source import SourceColumn
 from csl.exceptions import InputError
 
 _KIND_OF_DTYPE: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date", "m": "duration"}
+_THREE_DIGITS = re.compile(r"\d[.,]\d{3}(?!\d)")
 _MANY_NUMBERS = 5
 _MOST_SLIPS = 2
 _MOST_CODES = 20  # More whole numbers than this, kept as text, were probably not meant as categories.
@@ -56,17 +58,19 @@ def learn_column(column: SourceColumn, as_categories: bool = False) -> ColumnSch
 
 def learn_numbers(column: SourceColumn) -> ColumnSchema:
     """The schema of a column that must hold numbers, with one decimal mark and one unit."""
-    if column.plain_numbers() is not None:
-        has_commas = column.is_file and column.decimal_mark(None) == "comma"
-        return ColumnSchema("number", decimal="comma" if has_commas else None, blanks=column.blanks)
-    numerals = column.numerals
-    has_commas = any("," in cell for cell in numerals)
+    schema = ColumnSchema("number", column.stated.get("unit", ""), blanks=column.blanks)
+    if column.dtype.kind != "O":
+        return schema
     mark = column.decimal_mark(None)
-    if mark is None and has_commas and (riddle := next((c for c in numerals if numerals[c].ambiguous), None)):
+    # Only cells such as "1.234" or "1,234.5" show how a later "1.234" is meant.
+    riddles = [cell for cell in column.distinct[1] if isinstance(cell, str) and _THREE_DIGITS.search(cell)]
+    with_comma = next((cell for cell in riddles if "," in cell), None)
+    if mark is None and with_comma in column.numerals:
         mark = "point"
-        note(f"{column.describe(riddle)} is read as {numerals[riddle].value(mark):.12g}.")
-    decimal = mark if has_commas or mark == "comma" else None
-    return ColumnSchema("number", _one_unit(column), decimal, blanks=column.blanks)
+        note(f"{column.describe(with_comma)} is read as {column.numerals[with_comma].value(mark):.12g}.")
+    decimal = mark if with_comma or (riddles and mark == "comma") else None
+    unit = "" if column.plain_numbers() is not None else _one_unit(column)
+    return replace(schema, unit=unit or schema.unit, decimal=decimal)
 
 
 def holds_numbers(column: SourceColumn) -> bool:
@@ -74,15 +78,15 @@ def holds_numbers(column: SourceColumn) -> bool:
     if column.plain_numbers() is not None:
         return True
     by_unit: dict[str | None, list[int]] = {}
-    numerals = {cell: _numeral(column, cell) for cell in _filled(column)}
-    for cell, count in _filled(column).items():
-        numeral = numerals[cell]
-        is_bare = numeral is not None and (numeral.has_money_unit or numeral.unit in FLAGS_OR_UNITS)
-        by_unit.setdefault(None if numeral is None else "" if is_bare else unit_key(numeral.unit), []).append(
-            count
-        )
-    if all(numeral.bound for numeral in numerals.values() if numeral):  # "<50" and ">=50" name two groups.
-        return False
+    filled = _filled(column)
+    numerals = {cell: numeral for cell in filled if (numeral := _numeral(column, cell))}
+    if all(each.bound for each in numerals.values()) or _flags_are_codes(numerals.values()):
+        return False  # "<50" and ">=50" name two groups.
+    for cell, count in filled.items():
+        unit = None if cell not in numerals else numerals[cell].unit
+        if unit and (numerals[cell].has_money_unit or unit in FLAGS_OR_UNITS):
+            unit = ""
+        by_unit.setdefault(unit and unit_key(unit), []).append(count)
     words = by_unit.pop(None, [])
     numbers = max(by_unit.values(), key=sum, default=[])
     # Codes such as 1A, 2A and 1B are words: only the commonest unit counts as one.
@@ -93,6 +97,18 @@ def holds_numbers(column: SourceColumn) -> bool:
         return bool(numbers)
     # A few values beside a word that keeps coming, as in 0 and X, or in 0, 1, 2 and 3+, are codes.
     return "" in by_unit and len(numbers) > 1 and sum(words) <= min(_MOST_SLIPS, sum(numbers))
+
+
+def _flags_are_codes(numerals: Collection[Numeral]) -> bool:
+    """A flag follows from the number. If most numbers come in two forms, as 2L and 2R, they are codes."""
+    endings: dict[float, set[tuple[str, bool]]] = {}
+    for each in numerals:
+        endings.setdefault(each.value("point"), set()).add((each.unit, each.is_flagged))
+    doubled = [its for its in endings.values() if len(its) > 1]
+    flagged = [
+        its for its in doubled if any(is_flagged or unit in FLAGS_OR_UNITS for unit, is_flagged in its)
+    ]
+    return 2 * len(flagged) > len(endings)
 
 
 def _filled(column: SourceColumn) -> dict[Any, int]:
@@ -163,6 +179,9 @@ def _holds_codes(column: SourceColumn) -> bool:
     digits = [cell for cell in cells if isinstance(cell, str) and re.fullmatch("[0-9]+", cell)]
     if any(len(cell) > 1 and cell.startswith("0") for cell in digits):
         return True
+    bare = [cell for cell in cells if isinstance(cell, str) and re.fullmatch(r"[0-9]+\.[0-9]+", cell)]
+    if len(set(map(float, bare))) < len(bare):  # No one column of numbers has both 250.1 and 250.10.
+        return True
     if len(digits) == len(cells) > _MOST_CODES:
         note(
             f"The column {quoted(column.name)} holds whole numbers as text, which are read as categories. "
@@ -186,11 +205,8 @@ def _one_unit(column: SourceColumn) -> str:
         del usual[""]
     cells = [example[key] for key, _ in usual.most_common()]
     unit = written[cells[0]].unit if cells else ""
-    cells += [
-        cell
-        for cell, each in written.items()
-        if each.unit in FLAGS_OR_UNITS and not is_in_unit(each.unit, unit)
-    ]
+    if unit and is_flagged:  # Among cells with a unit, a flag comes after the unit.
+        cells += [cell for cell, each in written.items() if each.unit in FLAGS_OR_UNITS]
     if len(cells) > 1:
         raise column.refusal(cells[1], f"is not in the same unit as {quoted(cells[0])}")
     return unit

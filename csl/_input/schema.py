@@ -36,7 +36,7 @@ class ColumnSchema:
 
     kind: Kind
     unit: str = ""
-    decimal: DecimalMark | None = None  # If the cells had commas, or needed to be told.
+    decimal: DecimalMark | None = None  # If training showed how "1.234" or "1,234" is meant.
     date_order: str | None = None  # "dmy", "mdy" or "ymd", if the cells needed one.
     blanks: tuple[str, ...] = ()  # The user's own codes for a blank.
     answers: tuple[Any, ...] = ()  # The commonest first.
@@ -109,6 +109,19 @@ class ColumnSchema:
         codes, cells = column.distinct
         return codes, list(map(self._as_written_in(column).reader, cells))
 
+    def check_unit(self, name: Hashable, unit: str) -> None:
+        """Compare the unit that a whole column is in with the one that was learned."""
+        if unit and not self.unit:
+            note(
+                f"The column {quoted(name)} is in {unit}, and the model was learned with no unit. "
+                "Check that the past cases had the same one."
+            )
+        elif not readers.is_in_unit(unit, self.unit):
+            raise InputError(
+                f"The column {quoted(name)} {readers.other_unit(unit, self.unit)}. In Python, if it has been "
+                "converted since it was read, call X.attrs.clear()."
+            )
+
     def note_censoring(self, name: Hashable, cells: Iterable[str], thresholds: Collection[float]) -> None:
         """Tell the user if a result such as ">600" could be on either side of a threshold."""
         for cell in cells if self.kind == "number" else ():
@@ -150,23 +163,12 @@ class ColumnSchema:
     def _unit_of(self, column: SourceColumn) -> str:
         """A model that knows no unit cannot check that of a file, and takes it on trust."""
         unit = column.stated.get("unit", "")
-        if column.is_file and not self.unit and column.plain_numbers() is None:
-            unit = next(
-                (each.unit for each in column.numerals.values() if each.unit not in ("", *FLAGS_OR_UNITS)), ""
-            )
-            bare = [cell for cell, each in column.numerals.items() if not each.unit]
-            if bare and not any(each.has_money_unit for each in column.numerals.values()):
-                return ""
-        if unit and not self.unit:
-            note(
-                f"The column {quoted(column.name)} is in {unit}, and the model was learned with no unit. "
-                "Check that the past cases had the same one."
-            )
-        elif not readers.is_in_unit(unit, self.unit):
-            raise InputError(
-                f"The column {quoted(column.name)} {readers.other_unit(unit, self.unit)}. If it has been "
-                "converted since it was read, call X.attrs.clear()."
-            )
+        if column.is_file and not (unit or self.unit):
+            numerals = column.numerals.values()
+            # As in training, a unit must be on every cell, unless it is a currency.
+            if all(each.unit for each in numerals) or any(each.has_money_unit for each in numerals):
+                unit = next((each.unit for each in numerals if each.unit not in ("", *FLAGS_OR_UNITS)), "")
+        self.check_unit(column.name, unit)
         return self.unit or unit
 
     def _measurements(self, column: SourceColumn) -> NDArray[Any]:
@@ -197,7 +199,7 @@ class ColumnSchema:
             raise column.refusal(cell, problem) from None
 
     def _note_bare_percentages(self, column: SourceColumn) -> None:
-        if column.stated.get("unit"):
+        if column.stated.get("unit") == "%":
             return
         bare: Any = column.plain_numbers()
         if bare is None:
@@ -213,6 +215,16 @@ class ColumnSchema:
         table: dict[Any, Any] = {}
         for answer in reversed(self.answers):
             table |= {(key,): answer for key in _keys_of(answer)}
+        truths = {
+            answer: truth
+            for answer in self.answers
+            for truth, keys in _TRUTHS.items()
+            if answer_key(answer) in keys
+        }
+        if (
+            len(self.answers) == len(set(truths.values())) == 2 and not self.has_numeric_answers
+        ):  # Such as yes and no.
+            table |= {(key,): answer for answer, truth in truths.items() for key in _TRUTHS[truth]}
         table |= {(answer_key(code),): None for code in self.blanks}
         table |= {(answer_key(answer),): answer for answer in reversed(self.answers)}
         table |= {tidy(answer): answer for answer in reversed(self.answers) if isinstance(answer, str)}

@@ -6,6 +6,7 @@ from typing import Any
 
 # Zeros with marks between them, as for a postcode or a telephone number.
 _DIGIT_MASK = re.compile(r"[-() /]*0[-() /0]*0")
+_UNIT_IN_FORMAT = re.compile(r'(?<!,)"\s*((?:[^\W\d]|[°$€£¥])[^"]*)"|%$')
 
 
 class Stored(str):
@@ -14,6 +15,12 @@ class Stored(str):
     __slots__ = ("number_format", "value")
     number_format: str | None
     value: Any
+
+    @property
+    def unit(self) -> str:
+        """What the number format shows beside a number: a per cent sign, or a word in quotes."""
+        shown = _UNIT_IN_FORMAT.search((self.number_format or "").partition(";")[0])
+        return (shown[1] or shown[0]).strip() if shown and type(self.value) in (int, float) else ""
 
 
 class Uncalculated(str):

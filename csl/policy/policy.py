@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.columns import is_blank
-from csl._input.frames import Columns
+from csl._input.frames import Columns, stated_in
 from csl._input.messages import did_you_mean, quoted
 from csl._input.targets import label_array
 from csl.exceptions import InputError
@@ -68,9 +68,11 @@ class Policy(FlowChart):
         A missing key is a test not taken yet. None or NaN is a test that was taken and gave no result.
         """
         known = {} if answers is None else dict(answers)
-        index, unseen_at = 0, []
+        index, unseen_at, stated = 0, [], stated_in(answers)
         while (node := self.nodes[index]).children and node.column in known:
-            child = _branch_for(node, self._read(node.column, known[node.column]))
+            child = _branch_for(
+                node, self._read(node.column, known[node.column], stated.get(node.column, {}))
+            )
             if child is None and index in self._fallback_chances:
                 unseen_at.append(index)
             index = child or node.fallback or 0
@@ -141,8 +143,10 @@ class Policy(FlowChart):
     def __repr__(self) -> str:
         return f"<Policy of {len(self.nodes)} nodes, depth {self.depth}>"
 
-    def _read(self, column: Hashable, cell: Any) -> Any:
+    def _read(self, column: Hashable, cell: Any, stated: Mapping[str, Any]) -> Any:
         schema = self._schema[column]
+        if "unit" in stated and schema.kind == "number":
+            schema.check_unit(column, stated["unit"])
         value = schema.read_cell(cell, column)
         if isinstance(cell, str):
             schema.note_censoring(column, [cell], self._thresholds.get(column, ()))

@@ -53,6 +53,28 @@ def test_a_first_case_is_not_taken_for_units(first):
     assert len(decisions) == 3 and "units" not in told
 
 
+@pytest.mark.parametrize("first", ["HI,LO", "pending,A1"])
+def test_a_first_case_of_words_is_refused_like_any_other(first):
+    assert "line 2" in refusal("predict model.json -", input=f"x,z\n{first}\n85,1\n175,2\n")
+
+
+def test_a_unit_under_the_header_or_in_a_number_format_is_checked():
+    csl.save(learned(form="{} mg/dL"), "model.json")
+    assert in_text("id,x\n,[mg/dl]\na,175\n")[0] == ["ill"]
+    assert "is in mmol/L, and the model" in refusal("predict model.json -", input="id,x\n,mmol/L\na,15\n")
+    for number_format, unit in [("0%", "%"), ('0.0 "mmol/L"', "mmol/L")]:
+        book = openpyxl.load_workbook(save_book(Cases=ROWS))
+        book.active["B2"].number_format = number_format
+        book.save("book.xlsx")
+        assert f"is in {unit}, and the model was learned in mg/dL" in refusal("predict model.json book.xlsx")
+
+    write("past.csv", "id,x\n,mg/dL\n" + "a,85\nb,175\n" * 10)
+    with notes():
+        model = csl.DiagnosticClassifier(0.01).fit(csl.read_cases("past.csv")[["x"]], ["well", "ill"] * 10)
+    with pytest.raises(InputError, match="learned in mg/dL"):
+        model.next_step({"x": "15 mmol/L"})
+
+
 class TestRowsUnderTheTable:
     GIFTS = tuple([0, 0, 12.5, 0, 7][row % 5] for row in range(60))
 
@@ -67,6 +89,11 @@ class TestRowsUnderTheTable:
         [
             ",,234.0\n",
             ",2470,234\n",
+            ",,234\n,,3.9\n",
+            ",,3.9\n,,234\n",
+            "60,,234\n",
+            ",41.2,234\n",
+            "Total raised,,234\n",
             "Average,41.2,3.9\n",
             ",Total:,234\n",
             "Total,,234\nMean,,3.90\nMax,69,12.5\n",
@@ -85,6 +112,15 @@ class TestRowsUnderTheTable:
         monkeypatch.setattr(source, "_PIECE_BYTES", 5000)
         assert self.history(",,23400\n", self.GIFTS * 100)[0] == 6000
         assert self.history(",,100\n", self.GIFTS * 100)[0] == 6001
+
+    def test_subtotals(self):
+        write("history.csv", "region,gift\nN,5\nN,7\nN Total,12\nS,1\nS,2\nS Total,3\nGrand Total,15\n")
+        with notes() as told:
+            assert csl.read_cases("history.csv")["gift"].tolist() == [5, 7, 1, 2]
+        assert "line 4 holds a subtotal (2 lines in all)" in told[0]
+
+    def test_a_patient_called_max_is_decided(self):
+        assert in_text("name,x\nAda,85\nBo,171\nMax,171\n") == (["well", "ill", "ill"], "")
 
     def test_a_sum_that_was_never_calculated(self):
         assert predicted(save_book(Cases=[*ROWS, [None, "=SUM(B2:B4)"]]))[0] == ["well", "ill", "well"]

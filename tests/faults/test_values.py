@@ -62,8 +62,10 @@ def test_units_reach_a_model_through_read_cases():
     past = csl.read_cases("past.csv")
     model = csl.DiagnosticClassifier(1, ERRORS).fit(past.drop(columns="y"), past["y"])
     assert past["x"].tolist() == [*WELL, *ILL] and "mg/dL" in str(model.policy_)
-    with pytest.raises(InputError, match="is in mmol/L, and the model was learned in mg/dL"):
-        model.predict(csl.read_cases(write_csv("new.csv", {"x": ["15 mmol/L"]})))
+    new = csl.read_cases(write_csv("new.csv", {"x": ["15 mmol/L"]}))
+    for decide in (lambda: model.predict(new), lambda: model.next_step(new.iloc[0])):
+        with pytest.raises(InputError, match="is in mmol/L, and the model was learned in mg/dL"):
+            decide()
 
 
 def test_a_campaign_checks_its_units_too():
@@ -194,6 +196,18 @@ def test_digits_kept_as_text_stay_codes_and_letter_case_is_kept_in_a_frame():
         assert fitted(["AA"] * 10 + ["Aa"] * 10).next_step({"x": "Aa"}).decision == "ill"
 
 
+@pytest.mark.parametrize("forms", [("{}R", "{}L"), ("{}H", "{}L"), ("{}", "{}*"), ("{}.1", "{}.10")])
+def test_codes_that_look_like_results_are_kept_apart(forms):
+    cells = [form.format(number) for form in forms for number in [2, 4, 10, 11, 12] * 2]
+    assert fitted(cells).predict(pd.DataFrame({"x": cells})).tolist() == LABELS
+
+
+@EVERY_ROUTE
+@pytest.mark.parametrize("cells", [[False, True], [0, 1], ["N", "Y"]])
+def test_yes_and_no_may_come_as_booleans(route, cells):
+    assert route(learned(well=("no",) * 10, ill=("yes",) * 10), {"x": cells}) == ["well", "ill"]
+
+
 class TestDatesInAHistory:
     """Those who gave lately respond."""
 
@@ -278,8 +292,14 @@ def test_the_decimal_mark_of_the_past_cases(route):
     with_commas = learned(well=("1,5", "2,25") * 5, ill=("1.200", "1.750,5") * 5)
     assert route(with_commas, {"x": ["1.300", "2,5"]}) == ["ill", "well"]
     assert route(with_commas, {"x": [1300.0, 1.25]}) == ["ill", "well"]
+    no_thousands = learned(form="{},5")
+    assert route(no_thousands, {"x": ["85,25", "175,5"]}) == ["well", "ill"]
     with_points = learned(well=("1.5", "2.25") * 5, ill=("1,200", "1,750.5") * 5)
     assert route(with_points, {"x": ["1,300", "1.300"]}) == ["ill", "well"]
+
+
+def test_a_point_is_decimal_unless_the_past_cases_grouped_thousands_with_it():
+    assert learned(form="{},5").next_step({"x": "85.125"}).decision == "well"
 
 
 @pytest.mark.parametrize("values", [np.arange(40) * 1e-9, 1.7e9 + 10 * np.arange(40), np.arange(40) * 1e60])
@@ -310,6 +330,19 @@ class TestInADatabase:
         assert decisions_in(dialect, policy, {"x": values}, {"x": "REAL"}) == ["low", "high"]
         assert policy.predict(np.float32(values)[:, None]).tolist() == ["low", "high"]
         assert policy.predict(CONTAINERS["pandas"]({"x": np.float32(values)})).tolist() == ["low", "high"]
+
+    def test_a_grade_in_a_decimal_column(self, dialect):
+        policy = learned(well=("0", "3+") * 8, ill=("2", "1.5") * 3).policy_
+        assert decisions_in(dialect, policy, {"x": [2, 1.5, 0]}, {"x": "NUMERIC(18, 4)"}) == [
+            "ill",
+            "ill",
+            "well",
+        ]
+
+    @pytest.mark.parametrize(("training", "cell"), [([*WELL, *ILL], "inf"), (DAYS, "2023-02-31")])
+    def test_text_that_the_library_refuses_stops_the_query(self, dialect, training, cell):
+        with pytest.raises(DatabaseError):
+            decisions_in(dialect, fitted(training).policy_, {"x": [cell]})
 
     def test_decisions_of_several_kinds(self, dialect):
         policy = policy_of(question("x", leaf(0), leaf("refer"), threshold=1.0))

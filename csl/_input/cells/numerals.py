@@ -46,6 +46,7 @@ class Numeral(NamedTuple):
     comma: float | None
     unit: str
     bound: str = ""  # "<", "<=", ">" or ">=" for a censored result.
+    is_flagged: bool = False  # As high or low, by a mark that is no part of ``unit``.
 
     @property
     def ambiguous(self) -> bool:
@@ -68,7 +69,9 @@ def read_numeral(cell: str) -> Numeral | None:
     if len(text) > _LONGEST_NUMERAL or re.search(r"[0-9][²³¹⁰-⁹½¼¾]", text):
         return None
     text = unicodedata.normalize("NFKC", text).translate(_DASHES)
-    _, bound, text = _BOUND.split(_FLAG.sub("", text), maxsplit=1)
+    text, n_flags = _FLAG.subn("", text)
+    _, bound, text = _BOUND.split(text, maxsplit=1)
+    bound = bound.replace("≤", "<=").replace("≥", ">=")
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
     parts = _NUMERAL.fullmatch(text)
@@ -87,9 +90,7 @@ def read_numeral(cell: str) -> Numeral | None:
         value = float(f"0{re.sub('[^0-9]', '', digits['whole'])}.{digits['fraction'] or 0}e{exponent}")
         return -value if signs in ("-", "()") else value
 
-    numeral = Numeral(
-        reading(_WITH_POINT), reading(_WITH_COMMA), unit, bound.replace("≤", "<=").replace("≥", ">=")
-    )
+    numeral = Numeral(reading(_WITH_POINT), reading(_WITH_COMMA), unit, bound, n_flags > 0)
     if parts["exponent"] and numeral.ambiguous:  # 1.234e5 has no thousands
         return numeral._replace(comma=None) if "." in text else numeral._replace(point=None)
     return None if numeral.point is None and numeral.comma is None else numeral

@@ -36,7 +36,9 @@ def plain_cell(cell: Any) -> Any:
         cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
     elif hasattr(cell, "dtype"):  # In single precision 0.1 is 0.10000000149, and it stands for 0.1.
         cell = float(str(cell)) if cell.dtype == "float32" else cell.item()
-    if isinstance(cell, bytes):
+    if isinstance(cell, Decimal):
+        cell = float(cell)
+    elif isinstance(cell, bytes):
         cell = cell.decode(errors="backslashreplace")
     is_itself = cell == cell  # Not so for NaN, nor for pandas' NA and NaT.
     return cell if is_itself is True else None
@@ -60,7 +62,7 @@ def read_number(
         cell = {"true": 1, "false": 0}.get(answer_key(cell), read_numeral(cell) or cell)
     if isinstance(cell, Numeral):
         cell = _value_in(cell, unit, decimal)
-    if not isinstance(cell, Real | Decimal):
+    if not isinstance(cell, Real):
         is_infinite = answer_key(cell).lstrip("+-") in ("inf", "infinity", "∞")
         raise Unreadable("is not a finite number" if is_infinite else "is not a number")
     return None if float(cell) in blanks else float(cell)
@@ -112,7 +114,7 @@ def read_duration(cell: Any, blanks: Collection[Any] = ()) -> float | None:
         return None
     if isinstance(cell, timedelta):
         days = in_days(cell)
-    elif isinstance(cell, Real | Decimal):
+    elif isinstance(cell, Real):
         days = float(cell)
     elif isinstance(cell, str | time) and (written := duration_of(answer_key(cell))) is not None:
         days = written

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.cells.numerals import DecimalMark
+from csl._input.cells.numerals import DecimalMark, unit_key
 from csl._input.cells.words import BLANKS, answer_key, commonest_spellings
 from csl._input.inference import learn_numbers
 from csl._input.schema import ColumnSchema
 from csl._input.source import SourceColumn, coded
 from csl.exceptions import InputError
+from csl.files.cells import Stored
 from csl.files.columns.decimal_mark import SYMBOL, decimal_mark, is_beyond_doubt
 from csl.files.read.table import JOINT, Table
 
@@ -29,7 +30,9 @@ class FileColumn(SourceColumn):
     is_file = True
 
     def __init__(self, table: Table, position: int, advice: str = "", *, money: bool = False) -> None:
-        super().__init__(table.names[position], np.empty(0, dtype=object))
+        super().__init__(
+            table.names[position], np.empty(0, dtype=object), {"unit": _stated_unit(table, position)}
+        )
         self._table, self._position, self._advice, self._money = table, position, advice, money
 
     @property
@@ -92,6 +95,21 @@ class FileColumn(SourceColumn):
         except ValueError:
             return None
         return None if np.isinf(values).any() else values[codes]
+
+
+def _stated_unit(table: Table, position: int) -> str:
+    """The unit that a row under the header gives, or that a sheet's number formats show."""
+    cells = () if table.separator else table.as_written(position)
+    formatted = {
+        cell.number_format: cell for cell in cells if isinstance(cell, Stored) and cell.number_format
+    }
+    shown = {unit_key(cell.unit): cell for cell in formatted.values() if cell.unit}
+    if len(shown) > 1:
+        first, second, *_ = shown.values()
+        raise InputError(
+            f"{table.describe(position, second)} is shown in {second.unit}, and others in {first.unit}."
+        )
+    return next((cell.unit for cell in shown.values()), table.units[position])
 
 
 def read_money(table: Table, position: int, advice: str = "") -> NDArray[np.float64]:

@@ -5,18 +5,21 @@ import statistics
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from csl._input.cells.numerals import read_numeral
 from csl._input.cells.words import answer_key
-from csl._input.messages import note
+from csl._input.messages import counted, note
+from csl.exceptions import InputError
 from csl.files.cells import Uncalculated
 from csl.files.limits import HEAD_ROWS
 from csl.files.read.rows import Block, Grid, RegularBlock, filled_cells
 
 Row = list[str]
+Statistic = Callable[[list[float]], Any]
 
-_STATISTICS: dict[str, Callable[[list[float]], Any]] = {
+_STATISTICS: dict[str, Statistic] = {
     **dict.fromkeys(["total", "totals", "grand total", "subtotal", "sum"], sum),
     **dict.fromkeys(["summe", "gesamt", "totale", "totaal", "somme", "suma"], sum),
     **dict.fromkeys(
@@ -30,6 +33,8 @@ _STATISTICS: dict[str, Callable[[list[float]], Any]] = {
     "max": max,
     "maximum": max,
 }
+_WORDS_IN_PHRASES = ("total", "subtotal", "sum", "summe", "average")
+_MOST_BARE_ROWS = 3
 _FOOTNOTE = re.compile(r"```|# |\* ?\w|(source|notes?|exported|generated)\b.*[: ]|\(\d+ rows?\b", re.I)
 _SUMMARY_FORMULA = re.compile(r"=(SUM|SUBTOTAL|AVERAGE|MEDIAN|COUNTA?|MIN|MAX)\(\W*([A-Z]+)\W*\d+:\W*\2\W*\d")
 _FEWEST_SUMMED = 3  # One case is often the sum of two others by chance.
@@ -49,71 +54,127 @@ def without_footer(
         block = Block(
             block.rows + each.rows, block.lines + each.lines, block.stored_numbers | each.stored_numbers
         )
-    while block.rows and (what := _footer_kind(block.rows, is_whole)):
-        if not block.rows[-1][0].startswith("```"):
-            note(f"{grid.place(block.lines[-1])} holds {what}, and is skipped.")
-        del block.rows[-1], block.lines[-1]
+    while block.rows and (kinds := _footer(block, grid, is_whole)):
+        for what in kinds:
+            if not block.rows[-1][0].startswith("```"):
+                note(f"{grid.place(block.lines[-1])} holds {what}, and is skipped.")
+            del block.rows[-1], block.lines[-1]
     yield block
 
 
-def _footer_kind(rows: list[Row], is_whole: bool) -> str | None:
-    last, filled = rows[-1], filled_cells(rows[-1])
-    if not filled:
-        return None
+def _footer(block: Block, grid: Grid, is_whole: bool) -> list[str]:
+    """What each of the last rows is, as far as they are no cases."""
+    last, filled = block.rows[-1], filled_cells(block.rows[-1])
     words = [at for at in filled if not _is_figure(last[at])]
-    figures = [at for at in filled if at not in words]
-    if words == filled[:1] and not figures:
-        is_lone = any(len(filled_cells(row)) > 1 for row in rows[:HEAD_ROWS])
-        return "a footnote" if is_lone and _FOOTNOTE.match(last[words[0]].strip()) else None
-    if len(words) > 1 or not figures:
-        return None
-    body = rows[:-1]
+    if not words:
+        return ["totals"] * _count_bare_summaries(block.rows, is_whole)
+    if words == filled[:1] == filled:
+        is_lone = any(len(filled_cells(row)) > 1 for row in block.rows[:HEAD_ROWS])
+        return ["a footnote"] if is_lone and _FOOTNOTE.match(last[words[0]].strip()) else []
+    if (statistic := _statistic_named_in(last)) is sum:
+        _drop_subtotals(block, grid, is_whole)
+    if statistic is None or not _is_named_summary(block.rows, words[0], statistic, is_whole):
+        return []
+    return ["totals" if statistic is sum else "a summary of the rows above"]
+
+
+def _is_named_summary(rows: list[Row], label: int, statistic: Statistic, is_whole: bool) -> bool:
+    """A test may be called "total" and a patient Max, so the figures must bear the name out."""
+    *body, last = rows
     while body and _statistic_named_in(body[-1]):  # An average may stand under a total.
         body.pop()
-    if not words:
-        return "totals" if _holds_bare_totals(last, body, is_whole) else None
-    if (statistic := _statistic_named_in(last)) is None:
-        return None
-    # "total" may be the name of a test, and "average" an answer. So where all the rows are at hand, check.
-    above = [row[words[0]] for row in body if words[0] < len(row)]
-    if answer_key(last[words[0]]) in map(answer_key, above):
-        return None
-    if (
-        is_whole
-        and not all(map(read_numeral, above))
-        and not any(_matches(last, body, at, statistic) for at in figures)
-    ):
-        return None
-    return "totals" if statistic is sum else "a summary of the rows above"
+    above = [row[label] for row in body if label < len(row)]
+    if answer_key(last[label]) in map(answer_key, above):
+        return False
+    if all(map(read_numeral, above)):
+        return True
+    if answer_key(last[label]) in ("min", "max") and len(body) == len(rows) - 1:
+        return False
+    figures = [at for at in filled_cells(last) if at != label]
+    if not is_whole:
+        return answer_key(last[label]).removesuffix(":") in _STATISTICS or any(
+            _dwarfs(last, body, at) for at in figures
+        )
+    return any(_matches(last, body, at, statistic) for at in figures)
+
+
+def _drop_subtotals(block: Block, grid: Grid, is_whole: bool) -> None:
+    """Above a grand total there may be one for each group, which sums the rows since the last."""
+    named = [
+        at
+        for at, row in enumerate(block.rows[:-1])
+        if "tot" in "".join(row).lower() and _statistic_named_in(row) is sum
+    ]
+    subtotals = [
+        at
+        for previous, at in pairwise([-1, *named])
+        if any(
+            _matches(block.rows[at], block.rows[previous + 1 : at], column, sum)
+            for column in filled_cells(block.rows[at])
+        )
+    ]
+    if len(subtotals) < (2 if is_whole else 1) or subtotals == [len(block.rows) - 2]:
+        return
+    place = grid.place(block.lines[subtotals[0]])
+    if not is_whole:
+        raise InputError(f"{place} holds a subtotal. Remove the subtotals from a table of this size.")
+    note(f"{place} holds a subtotal ({counted(len(subtotals), grid.line_word)} in all), and is skipped.")
+    for at in reversed(subtotals):
+        del block.rows[at], block.lines[at]
 
 
 def _is_figure(cell: str) -> bool:
     return bool(_SUMMARY_FORMULA.match(cell) if isinstance(cell, Uncalculated) else read_numeral(cell))
 
 
-def _statistic_named_in(row: Row) -> Callable[[list[float]], Any] | None:
-    words = [row[at] for at in filled_cells(row) if not _is_figure(row[at])]
-    return _STATISTICS.get(answer_key(words[0]).removesuffix(":")) if len(words) == 1 else None
+def _statistic_named_in(row: Row) -> Statistic | None:
+    """For a row of figures with one label, such as "Average", "Total raised" or "North total"."""
+    filled = filled_cells(row)
+    labels = [answer_key(row[at]).removesuffix(":") for at in filled if not _is_figure(row[at])]
+    if not len(filled) > len(labels) == 1:
+        return None
+    in_a_phrase = (_STATISTICS[word] for word in labels[0].split() if word in _WORDS_IN_PHRASES)
+    return _STATISTICS.get(labels[0]) or next(in_a_phrase, None)
 
 
-def _holds_bare_totals(last: Row, body: list[Row], is_whole: bool) -> bool:
-    """Whether a row with no label is what AutoSum writes, and not a case."""
-    filled = filled_cells(last)
-    if all(isinstance(last[at], Uncalculated) for at in filled):
-        return True
-    if len(body) < _FEWEST_SUMMED:
-        return False
-    fewest = min(len(filled_cells(row)) or len(last) for row in body[-HEAD_ROWS:])
-    if len(filled) >= fewest and (len(filled) < 2 or not is_whole):
-        return False
-    if is_whole:
-        sums = all(_matches(last, body, at, sum) for at in filled) and any(
-            _dwarfs(last, body, at) for at in filled
+def _count_bare_summaries(rows: list[Row], is_whole: bool) -> int:
+    """How many of the last rows are what AutoSum writes with no label, and not cases."""
+    last = rows[-1]
+    if filled_cells(last) and all(isinstance(last[at], Uncalculated) for at in filled_cells(last)):
+        return 1
+    for count in range(1, _MOST_BARE_ROWS + 1):
+        body, summaries = rows[:-count], rows[-count:]
+        if len(body) < _FEWEST_SUMMED or not all(
+            _is_figure(summaries[0][at]) for at in filled_cells(summaries[0])
+        ):
+            break
+        if _are_bare_summaries(summaries, body, is_whole):
+            return count
+    return 0
+
+
+def _are_bare_summaries(summaries: list[Row], body: list[Row], is_whole: bool) -> bool:
+    cells = [(row, at) for row in summaries for at in filled_cells(row)]
+    fewest = min(len(filled_cells(row)) or len(row) for row in body[-HEAD_ROWS:])
+    are_sparse = all(0 < len(filled_cells(row)) < fewest for row in summaries)
+    if not is_whole:
+        return are_sparse and any(_dwarfs(summaries[0], body, at) for at in filled_cells(summaries[0]))
+    if not are_sparse:  # Then only the sums of several columns are beyond chance.
+        sums = (
+            len(summaries) == 1 and len(cells) > 1 and all(_matches(row, body, at, sum) for row, at in cells)
         )
-        return sums or (
-            len(filled) < fewest and all(_matches(last, body, at, statistics.fmean, 3) for at in filled)
-        )
-    return all(_dwarfs(last, body, at) for at in filled)
+        return sums and any(_dwarfs(row, body, at) for row, at in cells)
+    if any(_dwarfs(row, body, at) and _matches(row, body, at, sum) for row, at in cells):
+        return all(_is_count(row[at], body) or _is_sum_or_mean(row, body, at) for row, at in cells)
+    return all(_matches(row, body, at, statistics.fmean, least_decimals=3) for row, at in cells)
+
+
+def _is_count(cell: str, body: list[Row]) -> bool:
+    return cell.strip() == str(len(body))
+
+
+def _is_sum_or_mean(row: Row, body: list[Row], at: int) -> bool:
+    return any(_matches(row, body, at, statistic) for statistic in (sum, statistics.fmean))
 
 
 def _readings(last: Row, body: list[Row], at: int) -> Iterator[tuple[float, list[float]]]:
@@ -126,9 +187,7 @@ def _readings(last: Row, body: list[Row], at: int) -> Iterator[tuple[float, list
             yield value[last[at]], parts
 
 
-def _matches(
-    last: Row, body: list[Row], at: int, statistic: Callable[[list[float]], Any], least_decimals: int = 0
-) -> bool:
+def _matches(last: Row, body: list[Row], at: int, statistic: Statistic, least_decimals: int = 0) -> bool:
     """Whether a cell is the statistic of its column, as far as it has been rounded."""
     if isinstance(last[at], Uncalculated):
         return True

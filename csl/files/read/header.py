@@ -1,12 +1,13 @@
 """Find the row of column names, below any titles and above any units."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from csl._input.cells.numerals import read_numeral
-from csl._input.cells.words import BLANKS, BLANKS_AMONG_NUMBERS, answer_key, name_key, tidy
+from csl._input.cells.words import BLANKS, answer_key, name_key, tidy
 from csl._input.messages import note
 from csl.exceptions import InputError
 from csl.files.limits import HEAD_ROWS
@@ -14,6 +15,11 @@ from csl.files.options import ReadOptions
 from csl.files.read.rows import Block, Grid, filled_cells
 
 _UNIT_OF_TEXT = re.compile(r"|:?-+:?|[(\[].*[)\]]")
+_LIKE_A_UNIT = re.compile(
+    r"[/%‰°^$€£¥(\[]|^:?-+:?$|^[kmcdμunpf]?(g|l|m[23]?|s|mol|pa|hz|v|w|j|cal|i?u)$|\b(year|yr|month|week|day|hour"
+    r"|hr|min|minute|sec|second|jahre|ans|mmhg|bpm|lb|oz|in|inch|ft|usd|eur|gbp|cad|chf|dollar|euro|unit|count"
+    r"|number|n|score|point|ratio|index|percent|degree|integer|int|float|numeric|y|h|c|f)s?\b"
+)
 _RESULT = re.compile(r"\s*(?:[<>≤≥~=]|[-+]?\d[^/^]*$)")  # Such as "<LOD" or "3+", and not "10^9/L".
 
 
@@ -24,6 +30,7 @@ class Header:
     names: list[str]
     positions: list[int]
     line: int
+    units: list[str]  # From a row under the names, or "".
     width: int  # The cells of the header row, empty ones included.
 
 
@@ -50,10 +57,12 @@ def take_header(first: Block, grid: Grid, expected: Sequence[str], options: Read
         raise InputError(f"{grid.place(header_row)} is empty, so it cannot be the header.")
     names, line = first.rows[at], first.lines[at]
     del first.rows[: at + 1], first.lines[: at + 1]
-    if grid.header_row is None and _holds_units(first.rows[:HEAD_ROWS], options.blanks):
+    units: list[str] = []
+    if grid.header_row is None and _holds_units(first.rows[:HEAD_ROWS]):
         note(f"{grid.place(first.lines[0])} holds units and no numbers, and is skipped.")
+        units = first.rows[0]
         del first.rows[0], first.lines[0]
-    return _header(names, line, first, grid)
+    return _header(names, units, line, first, grid)
 
 
 def _likeliest_header(rows: list[list[str]], expected: Sequence[str]) -> int:
@@ -73,7 +82,7 @@ def _likeliest_header(rows: list[list[str]], expected: Sequence[str]) -> int:
     return max(candidates, key=lambda at: min(fullness[at], usual))
 
 
-def _holds_units(rows: list[list[str]], codes: Sequence[str]) -> bool:
+def _holds_units(rows: list[list[str]]) -> bool:
     """Whether the first row has no number, and nothing but units or dashes above any text."""
     if len(rows) < 2 or any(map(read_numeral, rows[0])):
         return False
@@ -85,12 +94,11 @@ def _holds_units(rows: list[list[str]], codes: Sequence[str]) -> bool:
             above_numbers.append(answer_key(cell))
         elif not _UNIT_OF_TEXT.fullmatch(cell.strip()):
             return False
-    blanks = {*BLANKS, *filter(str.isalpha, BLANKS_AMONG_NUMBERS), *map(answer_key, codes)}
-    # A lone word above the only numbers is more likely a slip than a unit.
-    return len(rows[0]) > 1 and not blanks.issuperset(above_numbers)
+    # Words such as "pending" or "HI" are a case's results. And a lone one is more likely a slip than a unit.
+    return len(rows[0]) > 1 and any(_LIKE_A_UNIT.search(cell) for cell in above_numbers if cell not in BLANKS)
 
 
-def _header(names: list[str], line: int, first: Block, grid: Grid) -> Header:
+def _header(names: list[str], units: list[str], line: int, first: Block, grid: Grid) -> Header:
     # A sheet's rows end at their last value; in text, a longer row is a fault.
     width = len(names) if grid.separator else max(map(len, [names, *first.rows]))
     names = [tidy(str(name)) for name in names] + [""] * (width - len(names))
@@ -99,4 +107,12 @@ def _header(names: list[str], line: int, first: Block, grid: Grid) -> Header:
         for at, name in enumerate(names)
         if name or any(row[at].strip() for row in first.rows if at < len(row))
     ]
-    return Header([names[at] for at in positions], positions, line, width)
+    units = [_unit(units[at]) if at < len(units) else "" for at in positions]
+    return Header([names[at] for at in positions], positions, line, units, width)
+
+
+def _unit(cell: str) -> str:
+    unit = unicodedata.normalize("NFKC", tidy(str(cell))).strip("()[] ").removeprefix("in ")
+    if answer_key(unit) in BLANKS or _UNIT_OF_TEXT.fullmatch(unit):
+        return ""
+    return "percent" if unit == "%" else unit  # Under this heading 12 stays 12, where "12%" is 0.12.

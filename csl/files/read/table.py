@@ -42,6 +42,7 @@ class Table:
     header_line: int
     separator: str | None
     options: ReadOptions
+    units: list[str]  # Of each column, if a row under the header gives it.
     share_read: float | None = None
     habits: Habits = field(default_factory=Habits)
 
@@ -131,7 +132,15 @@ def stream_table(
     with open_grid(os.fspath(source), options, expected, max_bytes) as grid:
         header, blocks = find_table(grid, expected, options, keep_blank_cases)
         empty = Table(
-            grid.name, header.names, NameIndex(header.names), [], [], header.line, grid.separator, options
+            grid.name,
+            header.names,
+            NameIndex(header.names),
+            [],
+            [],
+            header.line,
+            grid.separator,
+            options,
+            header.units,
         )
         for block in blocks:
             empty.habits.marks.update(dict.fromkeys(block.stored_numbers, "point"))

@@ -145,7 +145,8 @@ class SQLite(Dialect):
         return f"{self.as_real(text)} = {text}"  # To compare, it converts only text that is wholly a number.
 
     def is_date(self, text: str) -> str:
-        return f"{text} GLOB '????-??-??*' AND julianday(UPPER({text})) IS NOT NULL"
+        day = f"SUBSTR({text}, 1, 10)"  # It would take 31 February for a day in March.
+        return f"{day} = date({day}, '+0 days') AND julianday(UPPER({text})) IS NOT NULL"
 
     def is_duration(self, text: str) -> str:
         words = f"REPLACE(REPLACE({text}, 'days', ''), 'day', '')"

@@ -72,8 +72,9 @@ class Reading:
         flags = "".join(flag.lower() for flag in "HL" if is_in_unit(flag, unit))
         digits = f"RTRIM(LTRIM({self._without_unit(text)}, '<>=≤≥ '), '{flags}()*↑↓ ')"
         digits = self._with_point(self._step("digits", digits))
+        is_infinite_text = f"{text} LIKE '%inf%' AND {sql.is_text(self._cell)}"
         cases = [
-            f"WHEN {sql.is_number(digits)} THEN {sql.as_real(digits)}",
+            f"WHEN {sql.is_number(digits)} AND NOT ({is_infinite_text}) THEN {sql.as_real(digits)}",
             f"WHEN {text} = 'true' THEN 1 WHEN {text} = 'false' THEN 0",
         ]
         what = f"a number in {unit}" if unit else "a bare number"
@@ -98,8 +99,11 @@ class Reading:
 
     def _with_point(self, digits: str) -> str:
         """The digits with a decimal point, and no mark between the thousands."""
-        if self._schema.decimal is None:
-            return digits
+        if self._schema.decimal is None:  # Then 1,234 is in doubt, and is left to fail.
+            return self._step(
+                "decimal",
+                _case([f"WHEN {digits} LIKE '%,___' THEN {digits}"], f"REPLACE({digits}, ',', '.')"),
+            )
         own, other = ".," if self._schema.decimal == "point" else ",."
         unsigned = f"LTRIM({digits}, '+-')"
         endings = " OR ".join(f"{digits} LIKE '%{other}___{rest}'" for rest in ("", f"{own}%", "e-2"))
@@ -161,6 +165,11 @@ class Reading:
         tidy = {text: read(text) for text in map(_tidied, exact) if not is_found(text, read(text))}
         raw = {text: read(text) for text in exact if read(text) != read(_tidied(text))}
         text = self._step("text", self._tidy())
+        if any(re.fullmatch(r"-?[\d.]+", key) for key in loose):  # A decimal column writes 2 as 2.0000.
+            has_zeros = (
+                f"NOT {self._sql.is_text(self._cell)} AND {text} LIKE '%.%0' AND {text} NOT LIKE '%e%'"
+            )
+            text = self._step("short", _case([f"WHEN {has_zeros} THEN RTRIM(RTRIM({text}, '0'), '.')"], text))
         lookups = {f"CAST({self._cell} AS TEXT)": raw, text: tidy, f"RTRIM(LOWER({text}), '.')": loose}
         return _case(
             [case for subject, table in lookups.items() for case in self._cases(subject, table)], text
