@@ -40,9 +40,7 @@ class ColumnSchema:
     date_order: str | None = None  # "dmy", "mdy" or "ymd", if the cells needed one.
     blanks: tuple[str, ...] = ()  # The user's own codes for a blank.
     answers: tuple[Any, ...] = ()  # The commonest first.
-    spellings: tuple[
-        tuple[str, Any], ...
-    ] = ()  # Each other way in which an answer was written, and the answer.
+    spellings: tuple[tuple[str, Any], ...] = ()  # Each other way that an answer was written, and the answer.
 
     @property
     def is_measured(self) -> bool:
@@ -221,9 +219,8 @@ class ColumnSchema:
             for truth, keys in _TRUTHS.items()
             if answer_key(answer) in keys
         }
-        if (
-            len(self.answers) == len(set(truths.values())) == 2 and not self.has_numeric_answers
-        ):  # Such as yes and no.
+        is_yes_or_no = len(self.answers) == len(set(truths.values())) == 2 and not self.has_numeric_answers
+        if is_yes_or_no:
             table |= {(key,): answer for answer, truth in truths.items() for key in _TRUTHS[truth]}
         table |= {(answer_key(code),): None for code in self.blanks}
         table |= {(answer_key(answer),): answer for answer in reversed(self.answers)}

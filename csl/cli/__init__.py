@@ -36,9 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         from csl.cli.program import program
 
-        program.main(
-            arguments, prog_name="csl", windows_expand_args=False
-        )  # A star may be a code for a blank.
+        # A star may be a code for a blank, so Windows must not expand it.
+        program.main(arguments, prog_name="csl", windows_expand_args=False)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

@@ -100,9 +100,8 @@ class HeckmanRegressor(SelectedOutcomeRegressor):
         self.intercept_, self.coef_ = float(coefficients[0]), coefficients[1:-1]
         self.mills_coef_ = float(coefficients[-1])
 
-        deltas = ratios * (
-            ratios + index
-        )  # The share of the selection error's variance that selection removes.
+        # The share of the selection error's variance that selection removes.
+        deltas = ratios * (ratios + index)
         variance = np.average((y - columns @ fitted) ** 2 + self.mills_coef_**2 * deltas, weights=weights)
         self.sigma_ = float(np.sqrt(variance))
         self.rho_ = self.mills_coef_ / self.sigma_ if variance else 0.0

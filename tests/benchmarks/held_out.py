@@ -108,7 +108,7 @@ def print_pima_times(repeats=5):
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=["all", "priced", "others", "time"], default="all")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--splits", type=int, default=20)
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args(arguments)

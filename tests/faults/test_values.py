@@ -44,9 +44,8 @@ def test_the_unit_may_be_written_or_left_out(route):
 @pytest.mark.parametrize("name", [name for name in ROUTES if name != "ask"])
 def test_another_unit_is_an_error_that_names_both(name, unit, cell, other):
     model = learned(form=f"{{}} {unit}")
-    with pytest.raises(
-        (ValueError, AssertionError, *DatabaseError)
-    ) as raised:  # A command fails an assertion.
+    refusals = (ValueError, AssertionError, *DatabaseError)  # A command fails an assertion.
+    with pytest.raises(refusals) as raised:
         ROUTES[name](model, {"x": [cell]})
     assert other in str(raised.value) and f"in {unit}" in str(raised.value)
 

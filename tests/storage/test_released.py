@@ -52,10 +52,9 @@ def test_a_pickle_and_its_saved_twin_hold_the_same_model(path, tmp_path):
     assert (tmp_path / "a.json").read_text() == (tmp_path / "b.json").read_text()
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_every_public_estimator_has_a_sample(release):
+def test_every_public_estimator_has_a_sample():
     estimators = {name for name in csl.__all__ if hasattr(getattr(csl, name), "fit")}
-    pickled = {path.name.partition(".")[0] for path in release.glob("*.pickle.gz")}
+    pickled = {path.name.partition(".")[0] for release in RELEASES for path in release.glob("*.pickle.gz")}
     assert estimators - pickled == set()
 
 

@@ -27,9 +27,8 @@ class Blend:
 
     loss: Loss
     encoding: Encoding
-    effects: dict[
-        int, Floats
-    ]  # By the position of a text column: a number per category, then one for any other.
+    #: By the position of a text column: a number per category, then one for any other.
+    effects: dict[int, Floats]
     intercept: float
     curves: tuple[Curve, ...]
     trees: Trees
