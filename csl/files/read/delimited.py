@@ -9,16 +9,15 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 from csl.exceptions import InputError
 from csl.files.limits import HEAD_ROWS, MAX_COLUMNS, MAX_LINE_CHARACTERS
 from csl.files.options import ReadOptions
 from csl.files.read.decoding import decode
 from csl.files.read.header import names_matched
-from csl.files.read.rows import Block, Grid
+from csl.files.read.rows import Block, Grid, RegularBlock
 
 _SEPARATORS = "\t;,| "  # A tie goes to the first, which is less likely to stand inside a cell.
 _OPEN_QUOTE = (
@@ -69,13 +68,18 @@ def _likeliest_separator(head: str, expected: Sequence[str]) -> str:
     return max(_SEPARATORS, key=merit)
 
 
-def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block]:
+def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block | RegularBlock]:
     """A block for each piece of text, so that its size is bounded however long or short the cells are."""
     line, unfinished = 1, ""
     for text in texts:
         text = unfinished + text
         end = line + text.count("\n")
-        rows, starts = _parse(text, line, name, separator)
+        if columns := _regular_columns(_parser(text, separator), end - line):
+            block = RegularBlock(columns, range(line, end))
+            yield block if all(map(str.strip, columns[0])) else block.as_rows()  # Some rows may be empty.
+            line, unfinished = end, ""
+            continue
+        rows, starts = _rows(_parser(text, separator), line, name)
         yield Block(rows, starts[:-1])
         unfinished = text.split("\n", starts[-1] - line)[-1] if starts[-1] < end else ""
         line = starts[-1]
@@ -85,18 +89,31 @@ def _blocks(texts: Iterable[str], name: str, separator: str) -> Iterator[Block]:
         raise InputError(f"{name}, line {line}: {_OPEN_QUOTE}")
 
 
-def _parse(text: str, line: int, name: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    """The complete rows; and the line at which each starts, with the line after the last."""
+def _parser(text: str, separator: str) -> Any:
     if separator != " " and '" ' in text:  # Drop spaces after a closing quote, which the parser refuses.
         mark = re.escape(separator)
         text = re.sub(rf'(?<=[^"\n {mark}])" +(?=[{mark}\n])', '"', text)
     # Strict, or a stray quote would silently swallow the rows after it.
-    parser = partial(csv.reader, delimiter=separator, skipinitialspace=True, strict=True)
-    with suppress(csv.Error):  # Most often each line is a row, and there is no need to count them.
-        rows = list(parser(io.StringIO(text)))
-        if len(rows) == text.count("\n") and max(map(len, rows)) <= MAX_COLUMNS:
-            return rows, list(range(line, line + len(rows) + 1))
-    reader = parser(io.StringIO(text))
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _regular_columns(reader: Iterator[list[str]], n_lines: int) -> list[Sequence[str]]:
+    """The columns if each line is a row of one width, as is usual. To keep no list for each row is faster."""
+    cells: list[str] = []
+    widths = set()
+    try:
+        for row in reader:
+            cells += row
+            widths.add(len(row))
+    except csv.Error:
+        return []
+    width = max(widths)
+    is_regular = len(widths) == 1 and len(cells) == width * n_lines and width <= MAX_COLUMNS
+    return [cells[at::width] for at in range(width)] if is_regular else []
+
+
+def _rows(reader: Any, line: int, name: str) -> tuple[list[list[str]], list[int]]:
+    """The complete rows; and the line at which each starts, with the line after the last."""
     rows, starts = [], [line]
     try:
         for row in reader:
