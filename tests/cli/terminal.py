@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -49,6 +50,12 @@ class Terminal:
         while text not in self.screen[self._seen :]:
             assert time.monotonic() < deadline and self._read(), f"{text!r} is not in {self.screen!r}"
         self._seen = self.screen.index(text, self._seen) + len(text)
+
+    def wait_until_idle(self):
+        """Python misses a signal that comes just before it blocks on a read. No person is that quick."""
+        status = Path(f"/proc/{self._process.pid}/status")
+        while status.exists() and any(f"State:\t{busy}" in status.read_text() for busy in "RD"):
+            time.sleep(0.01)
 
     def answer(self, prompt, line):
         self.expect(prompt)

@@ -25,6 +25,7 @@ def test_a_case_on_a_real_terminal():
 def test_ctrl_c_and_ctrl_d_end_cleanly(key, status, said):
     with Terminal("ask chart.json") as terminal:
         terminal.expect("pain (")
+        terminal.wait_until_idle()
         terminal.type(key)
         assert terminal.finish() == status
     assert said in terminal.screen
