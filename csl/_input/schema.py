@@ -77,6 +77,11 @@ class ColumnSchema:
                 codes[by_kind[self.kind](code)] = None
         return partial(by_kind[self.kind], blanks=tuple(code for code in codes if code is not None))
 
+    @property
+    def blank_numbers(self) -> list[float]:
+        """The codes for a blank that are also measurements, such as -99."""
+        return [code for code in self.reader.keywords.get("blanks", ()) if isinstance(code, float)]
+
     def read_cell(self, cell: Any, name: Hashable) -> Any:
         """One cell's value, or None for a blank."""
         try:
@@ -183,7 +188,7 @@ class ColumnSchema:
             values = np.array(
                 [self._read_in(column, cell, numerals.get(cell, cell)) for cell in cells], np.float64
             )[codes]
-        elif numbers := [code for code in self.reader.keywords["blanks"] if isinstance(code, float)]:
+        elif numbers := self.blank_numbers:
             precision = values.dtype if values.dtype.kind == "f" else None
             values = np.where(np.isin(values, np.array(numbers, precision)), np.nan, values)
         if self.unit == "%":

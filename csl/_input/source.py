@@ -1,7 +1,7 @@
 """A column as it was given, with what its source says about how to read it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -90,7 +90,7 @@ class SourceColumn:
 
     def decimal_mark(self, usual: DecimalMark | None) -> DecimalMark | None:
         """The mark that the cells show, or else the ``usual`` one."""
-        shown = self._marks_shown()
+        shown = marks_shown(self.numerals.values())
         return shown.pop() if len(shown) == 1 else usual
 
     def date_order(self, usual: str | None) -> str | None:
@@ -108,9 +108,10 @@ class SourceColumn:
     def refusal(self, cell: Any, problem: object) -> InputError:
         return InputError(f"{self.describe(cell)} {problem}.")
 
-    def _marks_shown(self) -> set[DecimalMark]:
-        numerals = self.numerals.values()
-        return {"point" if each.comma is None else "comma" for each in numerals if None in each[:2]}
+
+def marks_shown(numerals: Iterable[Numeral]) -> set[DecimalMark]:
+    """The decimal marks of those numerals that can be read in only one way."""
+    return {"point" if each.comma is None else "comma" for each in numerals if None in each[:2]}
 
 
 def coded(cells: Sequence[Any]) -> tuple[NDArray[np.intp], list[Any]]:

@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in ("stdout", "stderr"):
         if getattr(sys, stream) is None:  # It was closed, so nobody wants what is written to it.
             setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
-    # Reading makes a list for each row, none of them in a cycle, and the collector would search them all.
+    # A sheet or a ragged file makes a list for each row, in no cycle, and the collector would search them.
     gc.set_threshold(200_000)
     signal.signal(signal.SIGTERM, _exit)
     try:

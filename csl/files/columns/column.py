@@ -68,13 +68,9 @@ class FileColumn(SourceColumn):
         return self._table.describe(self._position, cell)
 
     def refusal(self, cell: Any, problem: object) -> InputError:
-        advice = (
-            _DATE_ADVICE
-            if str(problem).endswith("first")
-            else ""
-            if "learned" in str(problem)
-            else self._advice
-        )
+        advice = "" if "learned" in str(problem) else self._advice
+        if str(problem).endswith("first"):
+            advice = _DATE_ADVICE
         return InputError(f"{self.describe(cell)} {problem}.{advice}")
 
     @cached_property

@@ -4,6 +4,7 @@ import re
 
 from csl._input.cells.numerals import Numeral
 from csl._input.messages import note, quoted
+from csl._input.source import marks_shown
 from csl.exceptions import InputError
 from csl.files.options import DecimalMark
 from csl.files.read.table import Table
@@ -33,11 +34,9 @@ def decimal_mark(
 
     ``usual`` is the mark that a model learned the column with.
     """
-    shown: set[DecimalMark] = {table.habits.marks[column]} if column in table.habits.marks else set()
-    if any(numeral.comma is None for numeral in numerals.values()):
-        shown.add("point")
-    if any(numeral.point is None for numeral in numerals.values()):
-        shown.add("comma")
+    shown = marks_shown(numerals.values())
+    if column in table.habits.marks:
+        shown.add(table.habits.marks[column])
     if len(shown) == 1:
         return table.habits.marks.setdefault(column, shown.pop())
 

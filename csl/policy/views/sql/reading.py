@@ -62,7 +62,7 @@ class Reading:
         return _case([stored, f"WHEN {text} IS NULL OR {text} IN {blanks} THEN NULL", *cases], otherwise)
 
     def _without_codes(self, value: str, cases: Iterable[str] = ()) -> str:
-        codes = [code for code in self._schema.reader.keywords.get("blanks", ()) if isinstance(code, float)]
+        codes = self._schema.blank_numbers
         return _case(
             [f"WHEN {value} IN {self._sql.literals(codes)} THEN NULL" if codes else "", *cases], value
         )
