@@ -3,6 +3,7 @@
 import csv
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,6 +74,37 @@ def lomax_problem(X, y, errors, tests):
         column: number for number, (*_, first, last) in enumerate(tests) for column in range(first, last + 1)
     }
     return csl.Problem.from_labels(X, y, prices, errors, test_of=test_of, classes=range(len(errors)))
+
+
+class TreeCase(NamedTuple):
+    """A classic optimal-tree problem, with the errors and the questions of the tree that a peer proved."""
+
+    name: str
+    max_depth: int | None
+    split_penalty: float
+    errors: int | None
+    questions: int | None
+
+    @property
+    def is_numeric(self):
+        return self.name.startswith("continuous")
+
+
+def tree_optima():
+    return [
+        TreeCase(name, int(depth) if depth else None, float(penalty), int(errors), int(n) if n else None)
+        for name, depth, penalty, errors, n in map(dict.values, records("optimal-trees/optima.csv"))
+    ]
+
+
+def tree_arrays(case):
+    table = np.loadtxt(DATA_DIR / "optimal-trees" / f"{case.name}.txt.gz", float if case.is_numeric else int)
+    return np.ascontiguousarray(table[:, 1:]), table[:, 0].astype(int)
+
+
+def tree_problem(X, y, case):
+    """Tests are free, a mistake costs 1, and a number offers every threshold."""
+    return csl.Problem.from_labels(X, y, 0, None, ordered=range(X.shape[1]) if case.is_numeric else None)
 
 
 def priced_cases(name):

@@ -31,7 +31,9 @@ def main(chosen=()):
         print(f"\n{name:<26}{'pystreed ms':>12}{'csl ms':>10}{'ratio':>8}{'pystreed MB':>13}{'csl MB':>8}")
         ratios = []
         for case in cases:
-            theirs, ours = (peer.in_child(solver, case, max_depth) for solver in (peer.pystreed, peer.ours))
+            theirs, ours = (
+                peer.in_child(peer.measure, solver, case, max_depth) for solver in (peer.pystreed, peer.ours)
+            )
             known = optima.get((case, max_depth) if isinstance(case, str) else (*case, max_depth), ours.value)
             assert ours.optimal and abs(ours.value - known) <= 1e-8 * known, (case, ours.value, known)
             ratios.append(theirs.seconds / ours.seconds)

@@ -1,4 +1,4 @@
-"""One exact solve by pystreed or by csl, in a child process: the peer can crash, and ignores Ctrl-C."""
+"""One exact solve by a peer or by csl, in a child process: a peer can crash, and ignores Ctrl-C."""
 
 import multiprocessing
 import resource
@@ -52,9 +52,13 @@ def pystreed(X, y, errors, tests, max_depth):
 
 
 def measure(solver, case, max_depth):
-    """From the raw arrays to the policy, after imports and a warm-up. A short run gives its median time."""
+    """From the raw arrays to the policy, after imports and a warm-up."""
     solver(*load((3, 0.2, 0.5, 50)), 2)()
-    fit = solver(*load(case), max_depth)
+    return timed(solver(*load(case), max_depth))
+
+
+def timed(fit):
+    """A short run is repeated, and gives its median time."""
     before = reset_peak_memory()
     times = []
     while sum(times) < REPEAT_FOR_SECONDS:
@@ -84,8 +88,8 @@ def reset_peak_memory():
     return peak_memory()
 
 
-def in_child(solver, case, max_depth):
+def in_child(function, *arguments):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pystreed", "tests.benchmarks.peer"])
     with ProcessPoolExecutor(1, context) as child:
-        return child.submit(measure, solver, case, max_depth).result()
+        return child.submit(function, *arguments).result()
