@@ -12,6 +12,7 @@ DIRECTIVES = {
     "binding": False,
     "boundscheck": False,
     "cdivision": True,
+    "freethreading_compatible": True,
     "initializedcheck": False,
     "wraparound": False,
 }
@@ -36,8 +37,9 @@ def core() -> list[Extension]:
         return []
     from Cython.Build import cythonize
 
-    headers = sorted(map(str, Path("csl_core").glob("*.h")))
-    modules = Extension("*", ["csl_core/*.pyx"], include_dirs=["csl_core"], depends=headers)
+    headers = sorted(map(str, Path("csl_core").rglob("*.h")))
+    folders = ["csl_core", "csl_core/branch_and_bound"]
+    modules = Extension("*", ["csl_core/**/*.pyx"], include_dirs=folders, depends=headers)
     return cythonize(modules, build_dir="build/cython", compiler_directives=DIRECTIVES, quiet=True)
 
 

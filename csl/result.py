@@ -17,7 +17,7 @@ class Result:
     value: float
     #: ``value`` plus the split penalties. This is what the search minimises.
     objective: float
-    #: No policy within ``max_depth`` and ``min_support`` has a lower objective.
+    #: No policy within ``max_depth``, ``max_spend`` and ``min_support`` has a lower objective.
     lower_bound: float
     #: Whether the objective is proved to be the least.
     optimal: bool

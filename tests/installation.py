@@ -88,7 +88,8 @@ def check(folder, python, requirements, environment, engine):
     assert run(programs / "python", "-c", program, cwd=folder).split() == [repr(PIMA_OPTIMUM), engine]
     (packages,) = folder.glob("lib/*/site-packages")
     assert all(
-        (packages / name).exists() for name in ("csl/py.typed", "csl_core/py.typed", "csl_core/_graph.pyi")
+        (packages / name).exists()
+        for name in ("csl/py.typed", "csl_core/py.typed", "csl_core/aostar/graph.pyi")
     )
     return run(programs / "python", "-V").strip()
 

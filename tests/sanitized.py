@@ -25,7 +25,7 @@ OPTIONS = {
 
 
 def main(sanitizer, *options):
-    module = Path(find_spec("csl_core._expansion").origin)
+    module = Path(find_spec("csl_core.pool").origin)
     assert f"__{sanitizer}_".encode() in module.read_bytes(), f"{module} was built without {sanitizer}"
     runtime = subprocess.check_output(["gcc", f"-print-file-name=lib{sanitizer}.so"], text=True).strip()
     # A sanitizer maps its shadow memory at fixed addresses, which a randomised layout can take.

@@ -19,7 +19,7 @@ _FOLLOWED_AS_THEY_ARE = tuple(map(np.dtype, ("u1", "u4", "i4", "i8", "f4", "f8")
 @cache
 def available() -> bool:
     """Whether this installation has the core. One that is there and broken fails when it is used."""
-    return find_spec("csl_core") is not None and find_spec("csl_core._graph") is not None
+    return find_spec("csl_core") is not None and find_spec("csl_core.pool") is not None
 
 
 def require() -> None:
@@ -40,17 +40,19 @@ def search(
 ) -> Finding:
     require()
     if method == "branch_and_bound":
-        from csl_core import _passes
+        from csl_core.branch_and_bound import schedule
 
-        moves, *figures = _passes.branch_and_bound(task, limits, threads, max_discrepancies)
+        moves, *figures = schedule.branch_and_bound(task, limits, threads, max_discrepancies)
     else:
-        from csl_core import _aostar, _exhaustive, _graph
+        from csl_core.aostar.exhaustive import sweep
+        from csl_core.aostar.graph import Graph
+        from csl_core.aostar.search import AOStar
 
-        graph = _graph.Graph(task, limits)
+        graph = Graph(task, limits)
         if method == "exhaustive":
-            _exhaustive.sweep(graph)
+            sweep(graph)
         else:
-            _aostar.AOStar(graph, z).run()
+            AOStar(graph, z).run()
         moves, *figures = graph.finding()
     return Finding(list(map(Move._make, moves)), *figures)
 
@@ -58,10 +60,11 @@ def search(
 def rounds(task: Task, limits: Limits, z: float | None) -> Iterator[Round]:
     """AO*, one expansion or pruning at a time."""
     require()
-    from csl_core import _aostar, _graph
+    from csl_core.aostar.graph import Graph
+    from csl_core.aostar.search import AOStar
 
-    graph = _graph.Graph(task, limits)
-    yield from map(Round._make, iter(_aostar.AOStar(graph, z).step, None))
+    graph = Graph(task, limits)
+    yield from map(Round._make, iter(AOStar(graph, z).step, None))
     if graph.finding()[3] == "interrupted":
         raise KeyboardInterrupt
 
@@ -70,7 +73,7 @@ def follow(routes: Routes, matrix: NDArray[Any]) -> NDArray[np.int32]:
     """The leaf of each row of a matrix of numbers, by the core if there is one."""
     if not available():
         return follow_in_numpy(routes, matrix)
-    from csl_core import _routing
+    from csl_core import routing
 
     if matrix.dtype.kind == "b":
         matrix = matrix.view(np.uint8)
@@ -78,6 +81,6 @@ def follow(routes: Routes, matrix: NDArray[Any]) -> NDArray[np.int32]:
         matrix = matrix.astype(np.float64)
     leaves = np.zeros(len(matrix), dtype=np.int32)
     if len(routes.child):
-        scratch = np.empty(len(routes.column) * _routing.FORK_BYTES // 8 + 1, dtype=np.uint64)
-        _routing.follow(routes, matrix, leaves, scratch)
+        scratch = np.empty(len(routes.column) * routing.FORK_BYTES // 8 + 1, dtype=np.uint64)
+        routing.follow(routes, matrix, leaves, scratch)
     return leaves

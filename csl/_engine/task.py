@@ -24,8 +24,17 @@ class Test(NamedTuple):
     price: int
     discounted: int
     panel: int  # NONE if it shares no saving with another test.
-    reusable: bool  # It can answer a second question on the same path.
-    opens: bool  # It costs less than opening its panel can save.
+    reusable: bool  # A path can need it twice: for a second question, or as another test's requirement.
+    opens: bool  # It can be worth taking only so that it is the one to open its panel.
+    requires: tuple[int, ...] = ()  # All that must be paid before it, in the order of buying.
+
+
+class Cap(NamedTuple):
+    """The most that a path may spend, and what each test takes of that, in a unit of their own."""
+
+    limit: int
+    full: tuple[int, ...]
+    discounted: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,7 @@ class Task:
     max_depth: int | None = None
     penalty: int = 0  # A total, per question node.
     min_support: int = 1
+    cap: Cap | None = None
 
     def undone(self, stop_reason: str) -> "Finding":
         """The finding of a search that was stopped before it began: decide at once."""

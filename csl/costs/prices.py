@@ -1,8 +1,9 @@
 """What tests cost."""
 
 import warnings
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence, Set
 from copy import copy
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from csl._input.arguments import non_negative_number
 from csl._input.columns import is_blank, plain
 from csl._input.messages import did_you_mean, listing, quoted
+from csl.costs.requirements import buying_order, refuse_cycles
 from csl.exceptions import CslWarning, InputError
 
 
@@ -29,6 +31,10 @@ class PriceList:
         ``{test: price}`` once the test's panel is open. The default is the full price.
     columns : mapping, optional
         ``{test: [column, ...]}`` for a test that answers columns other than the one of its name.
+    requires : mapping, optional
+        ``{test: [test, ...]}`` for a test that can be taken only after others. A path buys those first, and
+        whatever they require in turn. A column derived from other results is a test of price 0 that
+        requires them.
 
     Examples
     --------
@@ -44,6 +50,7 @@ class PriceList:
         panels: Mapping[Any, Hashable] | None = None,
         discounted: Mapping[Any, float] | None = None,
         columns: Mapping[Any, Sequence[Hashable]] | None = None,
+        requires: Mapping[Any, Sequence[Hashable]] | None = None,
     ) -> None:
         self.costs: dict[Any, float] = {
             test: non_negative_number(price, f"The price of {quoted(test)}")
@@ -60,9 +67,15 @@ class PriceList:
             test: (names,) if isinstance(names, str) else tuple(map(plain, names))
             for test, names in self._by_test(columns, "columns").items()
         }
+        self.requires: dict[Any, tuple[Hashable, ...]] = {
+            test: required
+            for test, names in self._by_test(requires, "requires").items()
+            if (required := self._required(test, names))
+        }
+        refuse_cycles(self.requires)
 
     def price(self, test: Hashable, taken: Collection[Hashable] = ()) -> float:
-        """What ``test`` costs after the tests in ``taken``."""
+        """What ``test`` itself costs after the tests in ``taken``, without any that it requires."""
         if test not in self.costs:
             raise InputError(f"{quoted(test)} has no price.{did_you_mean(test, self.costs)}")
         if test in taken:
@@ -70,6 +83,31 @@ class PriceList:
         if test in self.panels and any(self.panels.get(other) == self.panels[test] for other in taken):
             return self.discounted.get(test, self.costs[test])
         return self.costs[test]
+
+    def _buying_order(self, test: Hashable) -> tuple[Hashable, ...]:
+        """All that the test requires, in the order that a path buys whatever it lacks."""
+        if test not in self.requires:
+            return ()
+        return buying_order(
+            test, self.requires, self.panels, {each: self._saving(each) for each in self.panels}
+        )
+
+    def _saving(self, test: Hashable) -> float:
+        """What an open panel takes off the price. In decimals, so that equal savings come out equal."""
+        if test not in self.discounted:
+            return 0.0
+        return float(Decimal(repr(self.costs[test])) - Decimal(repr(self.discounted[test])))
+
+    def _required(self, test: Hashable, names: Any) -> tuple[Hashable, ...]:
+        is_one = isinstance(names, str) or not hasattr(names, "__iter__")
+        required = [plain(name) for name in ([names] if is_one else names)]
+        for name in required:
+            if not isinstance(name, Hashable) or name not in self.costs:
+                hint = did_you_mean(name, self.costs)
+                raise InputError(f"{quoted(test)} requires {quoted(name)}, which has no price.{hint}")
+        if isinstance(names, Set):  # Its order would differ from run to run.
+            return tuple(name for name in self.costs if name in required)
+        return tuple(dict.fromkeys(required))
 
     def _by_test(self, entries: Any, what: str) -> dict[Any, Any]:
         given = {} if entries is None else _by_key(entries, what)
@@ -94,6 +132,10 @@ class PriceList:
         twin = object.__new__(type(self))
         vars(twin).update({name: copy(entries) for name, entries in vars(self).items()})
         return twin
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Older pickles have no requirements."""
+        vars(self).update(state, requires=state.get("requires", {}))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PriceList) and vars(self) == vars(other)

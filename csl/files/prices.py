@@ -3,13 +3,14 @@
 import math
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from csl._input.cells.words import answer_key, name_key, tidy
 from csl._input.messages import did_you_mean, listing, quoted
 from csl.costs import PriceList
+from csl.costs.requirements import refuse_cycles
 from csl.exceptions import InputError
 from csl.files.columns.column import read_answers, read_money
 from csl.files.cost_table import read_cost_table, refuse_repeat, require_headings
@@ -24,8 +25,11 @@ PRICE_HEADINGS = {
     "discounted_cost": ("discounted price", "discounted"),
     "panel": ("group",),
     "columns": (),
+    "requires": (),
 }
-_LAYOUT = "A price list has the columns test and cost, and optionally discounted_cost, panel and columns."
+_LAYOUT = (
+    "A price list has the columns test and cost, and optionally discounted_cost, panel, columns and requires."
+)
 
 
 class _Entry(NamedTuple):
@@ -37,6 +41,7 @@ class _Entry(NamedTuple):
     discounted: float
     panel: str | None
     columns: tuple[str, ...]
+    requires: tuple[str, ...]
 
 
 def read_prices(
@@ -56,8 +61,9 @@ def read_prices(
     Parameters
     ----------
     path : str or path
-        A table with the columns ``test`` and ``cost``, and optionally ``discounted_cost``, ``panel`` and
-        ``columns``, which lists the columns that a test answers, separated by semicolons.
+        A table with the columns ``test`` and ``cost``, and optionally ``discounted_cost``, ``panel``,
+        ``columns`` and ``requires``. The last two list the columns that a test answers and the tests that
+        must come before it, separated by semicolons.
     sheet : str, optional
         The sheet of a workbook.
     header_row : int, optional
@@ -85,14 +91,14 @@ def read_prices(
     options = ReadOptions(
         sheet=sheet, header_row=header_row, separator=separator, encoding=encoding, decimal=decimal
     )
-    return _price_list(list(_entries(path, options)))
+    return _price_list(_entries(path, options))
 
 
 def read_prices_for(
     cases: Table, target: int, ignored: Collection[int], source: str, options: ReadOptions
 ) -> tuple[PriceList, list[int]]:
     """The price list in the spelling of ``cases``, and the positions of the columns that it prices."""
-    entries = []
+    entries: dict[str, _Entry] = {}  # By the test's name in the price list.
     test_of: dict[int, str] = {}
     for entry in _entries(source, options):
         named = dict.fromkeys(_column_named(name, entry, cases) for name in _names(entry, cases))
@@ -108,10 +114,21 @@ def read_prices_for(
             test_of[column] = entry.test
         names = tuple(cases.names[column] for column in answered)
         if names:
-            entries.append(entry._replace(columns=names) if entry.columns else entry._replace(test=names[0]))
+            entries[entry.test] = (
+                entry._replace(columns=names) if entry.columns else entry._replace(test=names[0])
+            )
     if not entries:
         raise InputError(f"Every test in {source} is left out by --ignore.")
-    return _price_list(entries), sorted(test_of)
+    return _price_list([_respelt(entry, entries) for entry in entries.values()]), sorted(test_of)
+
+
+def _respelt(entry: _Entry, kept: dict[str, _Entry]) -> _Entry:
+    for name in entry.requires:
+        if name not in kept:
+            raise InputError(
+                f"{entry.place}: {quoted(entry.test)} requires {quoted(name)}, which --ignore leaves out."
+            )
+    return entry._replace(requires=tuple(kept[name].test for name in entry.requires))
 
 
 def _names(entry: _Entry, cases: Table) -> tuple[str, ...]:
@@ -131,7 +148,7 @@ def _column_named(name: str, entry: _Entry, cases: Table) -> int:
     return column
 
 
-def _entries(source: str | os.PathLike[str], options: ReadOptions) -> Iterator[_Entry]:
+def _entries(source: str | os.PathLike[str], options: ReadOptions) -> list[_Entry]:
     table, at = read_cost_table(source, options, PRICE_HEADINGS)
     require_headings(table, at, ("test", "cost"), _LAYOUT)
     _refuse_misspelt_headings(table, at)
@@ -140,17 +157,49 @@ def _entries(source: str | os.PathLike[str], options: ReadOptions) -> Iterator[_
     if "discounted_cost" in at:
         discounted = read_money(table, at["discounted_cost"]).tolist()
     panels = read_answers(table, at["panel"]).tolist() if "panel" in at else [None] * len(table)
-    columns = table.cells(at["columns"]) if "columns" in at else [""] * len(table)
+    columns, requires = (
+        table.cells(at[heading]) if heading in at else [""] * len(table)
+        for heading in ("columns", "requires")
+    )
 
+    entries = []
     first_row: dict[str, int] = {}
-    for row, test in enumerate(map(tidy, table.cells(at["test"]))):
+    tests = [tidy(cell) for cell in table.cells(at["test"])]
+    for row, test in enumerate(tests):
         if not test:
             raise InputError(f"{table.place(row)}: the test has no name.")
         refuse_repeat(table, first_row.setdefault(test, row), row, f"the price of {quoted(test)}")
         panel = None if answer_key(panels[row]) in ("none", "-") else panels[row]
-        separator = ";" if ";" in columns[row] else "[,|\n]"
-        names = tuple(filter(None, map(tidy, re.split(separator, columns[row]))))
-        yield _Entry(table.place(row), test, costs[row], discounted[row], panel, names)
+        required = _required_tests(requires[row], test, tests, table.place(row))
+        entries.append(
+            _Entry(
+                table.place(row), test, costs[row], discounted[row], panel, _listed(columns[row]), required
+            )
+        )
+    return entries
+
+
+def _listed(cell: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(tidy, re.split(";" if ";" in cell else "[,|\n]", cell))))
+
+
+def _required_tests(cell: str, test: str, tests: list[str], place: str) -> tuple[str, ...]:
+    """The tests that a cell names, in the spelling of their own rows."""
+
+    def find(name: str) -> str | None:
+        alike = [name] if name in tests else [each for each in tests if name_key(each) == name_key(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    whole = tidy(cell)
+    if not whole or (whole not in tests and answer_key(whole) in ("none", "-")):
+        return ()
+    for names in ((whole,), _listed(cell), whole.split()):
+        found = tuple(filter(None, map(find, names)))
+        if len(found) == len(names):
+            return found
+    unknown = next(name for name in _listed(cell) if find(name) is None)
+    hint = did_you_mean(unknown, tests)
+    raise InputError(f"{place}: {quoted(test)} requires {quoted(unknown)}, which has no price.{hint}")
 
 
 def _refuse_misspelt_headings(table: Table, at: dict[str, int]) -> None:
@@ -172,9 +221,11 @@ def _price_list(entries: list[_Entry]) -> PriceList:
                 "Enter a price, 0 if the test is free, or delete the row to leave the test out."
             )
         try:
-            _combine([entry])  # Alone, so that a fault gets its line.
+            _combine([entry._replace(requires=())])  # Alone, so that a fault gets its line.
         except InputError as error:
             raise InputError(f"{entry.place}: {error}") from None
+    places = {entry.test: entry.place for entry in entries}
+    refuse_cycles({entry.test: entry.requires for entry in entries}, places)
     return _combine(entries)
 
 
@@ -184,4 +235,5 @@ def _combine(entries: list[_Entry]) -> PriceList:
         panels={entry.test: entry.panel for entry in entries},
         discounted={entry.test: entry.discounted for entry in entries},
         columns={entry.test: entry.columns for entry in entries if entry.columns},
+        requires={entry.test: entry.requires for entry in entries},
     )

@@ -15,7 +15,7 @@ from csl.files.read.table import Table
 def blank_prices(cases: Table, left_out: Collection[int]) -> list[Sequence[str]]:
     """A header, and a row with no price for each named column."""
     tests = [name for at, name in enumerate(cases.names) if name and at not in left_out]
-    return [list(PRICE_HEADINGS), *([test, "", "", "", ""] for test in tests)]
+    return [list(PRICE_HEADINGS), *([test, *[""] * (len(PRICE_HEADINGS) - 1)] for test in tests)]
 
 
 def blank_errors(cases: Table, target: int) -> list[Sequence[str]]:

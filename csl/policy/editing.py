@@ -1,6 +1,6 @@
 """Changes to the shape of a flow chart. Nodes come and go in preorder."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,12 @@ from csl.policy.nodes import Node, in_preorder
 
 
 def without_weak_branches(
-    nodes: Sequence[Node], support: NDArray[np.float64], is_weak: NDArray[np.bool_]
+    nodes: Sequence[Node], support: NDArray[np.float64], is_weak: NDArray[np.bool_], required: Collection[int]
 ) -> list[Node]:
-    """A question gives way to its largest branch if another is weak, or if all end in the same decision."""
+    """A question gives way to its largest branch if another is weak, or if all end in the same decision.
+
+    The nodes that only buy a ``required`` test go too. A ``Policy`` puts back those that are still needed.
+    """
     stand_in = list(range(len(nodes)))
     decisions = [{node.decision} for node in nodes]
     for index, node in reversed(list(enumerate(nodes))):
@@ -20,7 +23,7 @@ def without_weak_branches(
             largest = max(node.children, key=support.__getitem__)
             kept = [largest] if is_weak[list(node.children)].any() else node.children
             decisions[index] = set().union(*(decisions[child] for child in kept))
-            if len(kept) < len(node.children) or len(decisions[index]) == 1:
+            if len(kept) < len(node.children) or len(decisions[index]) == 1 or index in required:
                 stand_in[index] = stand_in[largest]
     return in_preorder(nodes, stand_in)
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from csl._input.schema import ColumnSchema, Schema
 from csl.costs.prices import PriceList
-from csl.policy.nodes import Node, sound_nodes, subtree_sizes
+from csl.policy.nodes import Node, longest_path, sound_nodes, subtree_sizes
 from csl.policy.pricing import Pricing
+from csl.policy.requirements import required_for, with_required_tests
 
 Chances = tuple[float, ...]
 
@@ -39,6 +40,8 @@ class FlowChart:
 
     def __post_init__(self) -> None:
         nodes = sound_nodes(self.nodes, dict.fromkeys(self.columns), dict.fromkeys(self.decisions))
+        if self.prices.requires:
+            nodes = tuple(with_required_tests(nodes, self.test_of, self.prices))
         # Copies, as the caller may go on to edit its own.
         vars(self).update(nodes=nodes, test_of=dict(self.test_of), prices=copy(self.prices))
         if self._fallback_chances:  # Those of a branch that has been reshaped no longer hold.
@@ -53,12 +56,8 @@ class FlowChart:
 
     @property
     def depth(self) -> int:
-        """The most questions on a path."""
-        depths = [0] * len(self.nodes)
-        for index, node in enumerate(self.nodes):
-            for child in node.children:
-                depths[child] = depths[index] + 1
-        return max(depths)
+        """The most questions on a path. A test that is bought only because another requires it is none."""
+        return longest_path(self.nodes, uncounted=self._required_for)
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)} | {
@@ -75,6 +74,10 @@ class FlowChart:
     def _pricing(self) -> Pricing:
         tests = [self.test_of.get(node.column, node.column) for node in self.nodes]
         return Pricing([node.children for node in self.nodes], tests, self.prices)
+
+    @cached_property
+    def _required_for(self) -> dict[int, Any]:
+        return required_for(self.nodes, self.test_of, self.prices)
 
     @cached_property
     def _answers(self) -> dict[Hashable, dict[Any, None]]:

@@ -22,7 +22,8 @@ class Node(NamedTuple):
     decision: Any = None
     #: The column asked about.
     column: Any = None
-    #: The children's indices in ``Policy.nodes``. A test taken only to open its panel has one child.
+    #: The children's indices in ``Policy.nodes``. A test has one child if it is taken only because another
+    #: requires it, or to open its panel.
     children: tuple[int, ...] = ()
     #: If set, values up to and including it go to the first child, and greater ones to the second. A date
     #: counts in days since 1970, and a duration in days.
@@ -95,6 +96,15 @@ def subtree_sizes(nodes: Sequence[Node]) -> list[int]:
     for index in reversed(range(len(nodes))):
         sizes[index] += sum(sizes[child] for child in nodes[index].children)
     return sizes
+
+
+def longest_path(nodes: Sequence[Node], uncounted: Collection[int] = ()) -> int:
+    """The most nodes above a leaf."""
+    depths = [0] * len(nodes)
+    for index, node in enumerate(nodes):
+        for child in node.children:
+            depths[child] = depths[index] + (index not in uncounted)
+    return max(depths)
 
 
 def _fault_of_leaf(node: Node, decisions: Collection[Any]) -> str | None:

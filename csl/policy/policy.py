@@ -44,7 +44,8 @@ class Policy(FlowChart):
     """An immutable flow chart of questions that ends in decisions.
 
     It comes from :func:`csl.solve`, a fitted estimator or :func:`csl.load`. One that is built by hand is
-    checked: its nodes are put in preorder, and nodes that could never work raise ``InputError``.
+    checked: its nodes are put in preorder, any test that a question requires is put before it, and nodes
+    that could never work raise ``InputError``.
     """
 
     def apply(self, X: Any) -> NDArray[np.int32]:

@@ -17,13 +17,21 @@ class Bill(NamedTuple):
     def of(cls, tests: Sequence[Any], prices: PriceList) -> "Bill":
         bill = cls()
         for test in tests:
-            bill = bill.with_test(test, prices.price(test, bill.tests))
+            bill = bill.with_test(test, prices)
         return bill
 
-    def with_test(self, test: Any, price: float) -> "Bill":
-        return (
-            self if test in self.tests else Bill((*self.tests, test), (*self.paid, price), self.total + price)
-        )
+    def with_test(self, test: Any, prices: PriceList) -> "Bill":
+        """The bill after the test, and after whatever that requires."""
+        tests, paid, total = self
+        for each in () if test in tests else (*prices._buying_order(test), test):
+            if each not in tests:
+                price = prices.price(each, tests)
+                tests, paid, total = (*tests, each), (*paid, price), total + price
+        return Bill(tests, paid, total)
+
+    def since(self, earlier: "Bill") -> float:
+        """What has been paid since an earlier bill of the same path."""
+        return sum(self.paid[len(earlier.paid) :], 0.0)
 
 
 class Pricing:
@@ -37,8 +45,8 @@ class Pricing:
         self.prices = [0.0] * len(children)
         for index, below in enumerate(children):
             if below:
-                self.prices[index] = prices.price(tests[index], self.bills[index].tests)
-                bill = self.bills[index].with_test(tests[index], self.prices[index])
+                bill = self.bills[index].with_test(tests[index], prices)
+                self.prices[index] = bill.since(self.bills[index])
                 for child in below:
                     self.bills[child] = bill
 

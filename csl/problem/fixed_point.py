@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,24 +39,27 @@ def quantise(
     weights: NDArray[np.float64] | None,
     n_rows: int,
     every_loss_counts: bool,
+    most_bought: int,
 ) -> FixedPoint:
     """Keep decimals exact where they fit, and otherwise round as finely as the room allows.
 
     ``every_loss_counts`` is for an error matrix. A table by row may hold products with tiny probabilities.
+    ``most_bought`` is the most tests that one question pays for.
     """
     costs = _as_decimals(np.concatenate([losses.ravel(), prices]))
+    cost_range = partial(_cost_range, losses, prices, every_loss_counts, most_bought)
     cost_span = weight_span = math.inf
     if costs is not None:
         table = costs.counts[: losses.size].reshape(losses.shape)
         regrets, whole_prices = table - table.min(axis=1, keepdims=True), costs.counts[losses.size :].tolist()
-        cost_span = max(int(regrets.max()) + max(whole_prices, default=0), 1)
+        cost_span = max(int(regrets.max()) + most_bought * max(whole_prices, default=0), 1)
 
     if weights is None:
         counts, weight_unit, total, exact = np.broadcast_to(np.int64(1), n_rows), Fraction(1), n_rows, True
     else:
-        if (decimals := _as_decimals(weights)) is not None:
+        if (decimals := _as_decimals(weights) or _as_multiples(weights)) is not None:
             weight_span = decimals.counts.sum(dtype=np.float64)
-        share = _share_for_weights(weights, cost_span, weight_span, losses, prices, every_loss_counts)
+        share = _share_for_weights(weights, cost_span, weight_span, cost_range())
         exact = weight_span <= share
         counts, weight_unit = decimals if decimals is not None and exact else _round_weights(weights, share)
         total = int(counts.sum())
@@ -68,7 +72,7 @@ def quantise(
             regrets * finer, whole_prices, counts, total, costs.unit / finer, weight_unit, exact
         )
 
-    least, span = _cost_range(losses, prices, every_loss_counts)
+    least, span = cost_range()
     if least / span * room < 1:
         raise InputError(_too_wide(least, span, weights, n_rows))
     unrounded = _regrets(losses)
@@ -92,16 +96,22 @@ def _as_decimals(values: NDArray[np.float64]) -> _Decimals | None:
     return _Decimals(whole // abs(divisor), abs(divisor) * Fraction(10) ** -places)
 
 
+def _as_multiples(weights: NDArray[np.float64]) -> _Decimals | None:
+    """Weights such as 1/3 and 1/2 are short decimals once the least is the unit."""
+    with np.errstate(over="ignore"):
+        multiples = weights / weights.min()
+    decimals = _as_decimals(multiples) if np.isfinite(multiples).all() else None
+    return decimals and decimals._replace(unit=decimals.unit * Fraction(float(weights.min())))
+
+
 def _share_for_weights(
     weights: NDArray[np.float64],
     cost_span: float,
     weight_span: float,
-    losses: NDArray[np.float64],
-    prices: list[float],
-    every_loss_counts: bool,
+    cost_range: tuple[float, float],
 ) -> float:
     """How many units the total weight may count. The costs get the rest of the room."""
-    least, span = _cost_range(losses, prices, every_loss_counts)
+    least, span = cost_range
     with np.errstate(over="ignore"):
         fewest = float((weights / weights.min()).sum())  # Below this, the least weight would vanish.
     most = _ROOM * (least / span) / 2  # Above this, the least cost would.
@@ -128,11 +138,11 @@ def _regrets(losses: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _cost_range(
-    losses: NDArray[np.float64], prices: list[float], every_loss_counts: bool
+    losses: NDArray[np.float64], prices: list[float], every_loss_counts: bool, most_bought: int
 ) -> tuple[float, float]:
-    """The least cost that must not vanish, and the most that one test and one mistake cost together."""
+    """The least cost that must not vanish, and the most that one question and one mistake cost together."""
     regrets, sizes = _regrets(losses), np.abs(losses)
-    span = float(regrets.max()) + max(prices, default=0.0)
+    span = float(regrets.max()) + most_bought * max(prices, default=0.0)
     if math.isinf(span):
         raise InputError(f"The costs run from {losses.min():g} to {losses.max():g}, too far apart to add.")
     if every_loss_counts:

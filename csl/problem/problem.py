@@ -1,7 +1,6 @@
 """A search problem: discrete answers, a price list, and what each decision would cost for each row."""
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -11,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._engine.task import NONE, Column, Task, Test
+from csl._engine.task import Column, Task
 from csl._input.arguments import finite_array, non_negative_number, whole_number
 from csl._input.capacity import MAX_COLUMNS, MAX_DECISIONS, MAX_PATH, MAX_ROWS, refuse_above
 from csl._input.columns import plain
@@ -21,9 +20,11 @@ from csl._input.weights import row_weights
 from csl.costs import PriceList
 from csl.costs.errors import ErrorCosts
 from csl.costs.prices import price_columns
+from csl.costs.requirements import required_by
 from csl.exceptions import InputError
 from csl.problem.answers import encode_answers, ordered_columns
 from csl.problem.fixed_point import quantise
+from csl.problem.prices import engine_cap, engine_tests
 
 
 class Problem:
@@ -185,7 +186,9 @@ class Problem:
         names = list(self.prices.costs)
         discounted = [self.prices.discounted.get(name, self.prices.costs[name]) for name in names]
         prices = [*self.prices.costs.values(), *discounted]
-        self._fixed = fixed = quantise(self._losses, prices, self._weights, len(codes), kinds is not None)
+        self._fixed = fixed = quantise(
+            self._losses, prices, self._weights, len(codes), kinds is not None, self._most_bought()
+        )
         self.resolution = float(fixed.cost_unit)
 
         number = {name: position for position, name in enumerate(names)}
@@ -193,11 +196,14 @@ class Problem:
             Column(number[test], len(answers), name in ranked, answers[-1] is None)
             for (name, test), answers in zip(self.test_of.items(), self._answers, strict=True)
         ]
-        panels = [self.prices.panels.get(name) for name in names]
-        tests = _tests(fixed.prices[: len(names)], fixed.prices[len(names) :], panels, columns)
+        tests = engine_tests(self.prices, fixed, columns)
         row_kinds = np.arange(len(codes), dtype=np.int32) if kinds is None else kinds[rows].astype(np.int32)
         regrets = np.ascontiguousarray(fixed.regrets)
         self._task = Task(codes, columns, tests, regrets, row_kinds, fixed.weights, float(fixed.weight_unit))
+
+    def _most_bought(self) -> int:
+        requires = self.prices.requires
+        return 1 + max((len(required_by(test, requires)) for test in requires), default=0)
 
     @cached_property
     def _least_mean_loss(self) -> float:
@@ -213,11 +219,30 @@ class Problem:
         unit = self._fixed.cost_unit
         return self._least_mean_loss + total * unit.numerator / (unit.denominator * self._fixed.total_weight)
 
-    def _regularised(self, max_depth: Any = None, split_penalty: Any = 0, min_support: Any = 0) -> Task:
-        """The task under a depth limit and the two regularisers."""
+    def _lower_bound(self, total: int, task: Task, split_penalty: float) -> float:
+        """An engine's lower bound as a mean cost, less the most that rounding can have added to it."""
+        fixed, scale = self._fixed, 1.0
+        if task.penalty:
+            scale = min(
+                float(Fraction(split_penalty) * fixed.total_weight / fixed.cost_unit / task.penalty), 1
+            )
+        if not fixed.exact:
+            total -= (1 + len(task.tests)) * fixed.total_weight  # A unit on each row's loss and prices.
+        if not fixed.exact and self._weights is not None:
+            shares = self._weights / self._weights.max()
+            scale = min(scale, float((shares / fixed.weights).min() * fixed.total_weight / shares.sum()))
+        return self._per_case(max(total if scale == 1 else math.floor(total * (scale - 1e-14)), 0))
+
+    def _regularised(
+        self, max_depth: Any = None, split_penalty: Any = 0, min_support: Any = 0, max_spend: Any = None
+    ) -> Task:
+        """The task under the limits on a path and the two regularisers."""
         fixed = self._fixed
         if max_depth is not None:
             max_depth = whole_number(max_depth, "max_depth")
+        cap = None
+        if max_spend is not None and max_spend != math.inf:
+            cap = engine_cap(self.prices, non_negative_number(max_spend, "max_spend"))
         penalty = support = 0
         if split_penalty := non_negative_number(split_penalty, "split_penalty"):
             total = Fraction(repr(split_penalty)) * fixed.total_weight / fixed.cost_unit
@@ -231,6 +256,7 @@ class Problem:
             max_depth=None if max_depth is None or max_depth > MAX_PATH else max_depth,
             penalty=penalty,
             min_support=min(max(support, 1), fixed.total_weight),
+            cap=cap,
         )
 
 
@@ -241,23 +267,3 @@ def _table(X: Any) -> Columns:
     refuse_above(MAX_ROWS, table.n_rows, "X has {} rows")
     refuse_above(MAX_COLUMNS, len(table.names), "X has {} columns")
     return table
-
-
-def _tests(prices: list[int], discounted: list[int], panels: list[Any], columns: list[Column]) -> list[Test]:
-    """The tests as the engines see them. A panel that saves nothing is no panel."""
-    savings: dict[Hashable, list[int]] = {}
-    for price, discount, panel in zip(prices, discounted, panels, strict=True):
-        if panel is not None:
-            savings.setdefault(panel, []).append(price - discount)
-    best = {panel: max(saved) for panel, saved in savings.items() if len(saved) > 1 and any(saved)}
-    number = {panel: position for position, panel in enumerate(best)}
-    # A test's own saving is at most its price, so only another's can exceed that.
-    opens = [price < best.get(panel, 0) for price, panel in zip(prices, panels, strict=True)]
-
-    questions: Counter[int] = Counter()
-    for column in columns:
-        questions[column.test] += 2 if column.ordered and (column.n_answers > 2 or opens[column.test]) else 1
-    return [
-        Test(prices[test], discounted[test], number.get(panels[test], NONE), questions[test] > 1, opens[test])
-        for test in range(len(prices))
-    ]

@@ -19,12 +19,19 @@ class Question(NamedTuple):
     blanks_low: bool = False
 
 
+class Bought(NamedTuple):
+    """What a path has paid for, as far as that bears on what it can buy next."""
+
+    tests: frozenset[int] = frozenset()  # Only those that have a price and may be needed again.
+    open_panels: frozenset[int] = frozenset()
+    spend: int = 0  # Counted only under a cap, and in its units.
+
+
 class State(NamedTuple):
     """The rows that match the answers so far, and whatever else the cost from here on depends on."""
 
     rows: tuple[int, ...]
-    paid: frozenset[int]  # Only tests that can answer another question.
-    open_panels: frozenset[int]
+    bought: Bought
     depth_left: int | None
 
 
@@ -45,7 +52,7 @@ class MDP:
         self.answers: list[list[int]] = [column.tolist() for column in task.codes.T]  # [column][row]
         self.losses: list[list[Cost]] = task.losses[task.kinds].T.tolist()  # [decision][row]
         self.weights: list[int] = task.weights.tolist()
-        self.start = State(tuple(range(len(self.weights))), frozenset(), frozenset(), task.max_depth)
+        self.start = State(tuple(range(len(self.weights))), Bought(), task.max_depth)
 
     def weight(self, state: State) -> int:
         """How many cases match the state."""
@@ -60,13 +67,26 @@ class MDP:
         costs = self.decision_costs(state)
         return Plan(min(costs), decision=costs.index(min(costs)))
 
+    def buy(self, bought: Bought, question: Question) -> tuple[Cost, Bought]:
+        """What one case pays to ask the question, and what has then been bought.
+
+        Whatever the test requires comes first. A test is paid once, and costs less in an open panel.
+        """
+        asked, cap, price = self.task.columns[question.column].test, self.task.cap, 0
+        tests, open_panels, spend = bought
+        for number in (*self.task.tests[asked].requires, asked):
+            if number not in tests:
+                test = self.task.tests[number]
+                price += test.discounted if test.panel in open_panels else test.price
+                if cap is not None:
+                    spend += (cap.discounted if test.panel in open_panels else cap.full)[number]
+                tests |= {number} if test.reusable and test.price else set()
+                open_panels |= {test.panel} - {NONE}
+        return price, Bought(tests, open_panels, spend)
+
     def price(self, state: State, question: Question) -> Cost:
-        """What one case pays: nothing for a test already taken, and less in an open panel."""
-        number = self.task.columns[question.column].test
-        test = self.task.tests[number]
-        if number in state.paid:
-            return 0
-        return test.discounted if test.panel in state.open_panels else test.price
+        """What one case pays to ask the question."""
+        return self.buy(state.bought, question)[0]
 
     def test_cost(self, state: State, question: Question) -> Cost:
         """C(s, x): every matching case pays the price, and the node adds the split penalty."""
@@ -87,20 +107,28 @@ class MDP:
         for row in state.rows:
             rows.setdefault(self.outcome(question, row), []).append(row)
 
-        number = self.task.columns[question.column].test
-        test = self.task.tests[number]
-        paid = state.paid | {number} if test.reusable else state.paid
-        open_panels = state.open_panels | {test.panel} if test.panel != NONE else state.open_panels
+        _, bought = self.buy(state.bought, question)
         depth_left = None if state.depth_left is None else state.depth_left - 1
-        return {each: State(tuple(rows[each]), paid, open_panels, depth_left) for each in sorted(rows)}
+        return {each: State(tuple(rows[each]), bought, depth_left) for each in sorted(rows)}
 
     def is_legal(self, state: State, question: Question) -> bool:
-        """A question divides the rows into outcomes of enough weight, or else it opens a panel."""
+        """An affordable question must divide the rows into outcomes of enough weight, or open a panel."""
+        if not self.is_affordable(state, question):
+            return False
         outcomes = self.outcomes(state, question).values()
         if len(outcomes) == 1:
-            test = self.task.tests[self.task.columns[question.column].test]
-            return test.opens and test.panel not in state.open_panels
+            return self.opens_a_panel(state, question)
         return all(self.weight(outcome) >= self.task.min_support for outcome in outcomes)
+
+    def is_affordable(self, state: State, question: Question) -> bool:
+        """Whether the path stays within ``max_spend``."""
+        return self.task.cap is None or self.buy(state.bought, question)[1].spend <= self.task.cap.limit
+
+    def opens_a_panel(self, state: State, question: Question) -> bool:
+        """Whether the question buys a test that can be worth taking only to open its panel."""
+        asked = self.task.columns[question.column].test
+        tests = (self.task.tests[number] for number in (*self.task.tests[asked].requires, asked))
+        return any(test.opens and test.panel not in state.bought.open_panels for test in tests)
 
     def questions(self, state: State) -> list[Question]:
         """The measurement actions of A(s), in the order that settles ties."""

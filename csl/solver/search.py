@@ -5,7 +5,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from statistics import NormalDist
 from typing import Any
 
@@ -37,6 +37,7 @@ def solve(
     *,
     max_discrepancies: int | None = None,
     progress: Callable[[float, float], object] | None = None,
+    max_spend: float | None = None,
 ) -> Result:
     """Search for the policy with the least mean cost of tests and mistakes on the problem's rows.
 
@@ -52,7 +53,7 @@ def solve(
     confidence : float, optional
         Turns on AO*'s statistical pruning, which can miss the optimum. The paper uses 0.999999.
     max_depth : int, optional
-        The most questions on a path.
+        The most questions on a path. A test that is bought only because another requires it is no question.
     max_nodes : int, optional
         The most OR and AND nodes together. The start state and its questions are always allowed.
     max_memory : int, optional
@@ -75,6 +76,8 @@ def solve(
         questions, and the ranks on a path, counted from 0, add up to at most this.
     progress : callable, optional
         Called now and then with the lower bound and the best objective so far.
+    max_spend : float, optional
+        The most that the tests on one path may cost together.
 
     Returns
     -------
@@ -97,13 +100,14 @@ def solve(
         raise InputError(f"solve takes a csl.Problem, and got a {type(problem).__name__}.")
     method = _choose_method(method, confidence, max_discrepancies)
     engine = _choose_engine(engine)
-    task = problem._regularised(max_depth, split_penalty, min_support)
+    task = problem._regularised(max_depth, split_penalty, min_support, max_spend)
+    bound_of = partial(problem._lower_bound, task=task, split_penalty=float(split_penalty))
     limits = Limits(
         max_nodes=_count(max_nodes, "max_nodes", UNLIMITED),
         max_memory=_count(max_memory, "max_memory", default_memory(task.codes.nbytes + task.losses.nbytes)),
         max_work=_count(max_work, "max_work", UNLIMITED),
         deadline=started + _seconds(time_limit),
-        progress=None if progress is None else _in_money(progress, problem),
+        progress=None if progress is None else _in_money(progress, problem, bound_of),
     )
     options: dict[str, Any] = {}
     if confidence is not None:
@@ -116,12 +120,12 @@ def solve(
     try:
         finding = _search(engine, method, task, limits, threads, options)
         if finding.stop_reason != "interrupted":
-            return _result(problem, finding, float(split_penalty), method, engine)
+            return _result(problem, finding, float(split_penalty), bound_of, method, engine)
     except KeyboardInterrupt:  # Just before the search or just after it, where the engines do not listen.
         finding = (
             task.undone("interrupted") if finding is None else finding._replace(stop_reason="interrupted")
         )
-    raise SearchInterrupted(_result(problem, finding, float(split_penalty), method, engine))
+    raise SearchInterrupted(_result(problem, finding, float(split_penalty), bound_of, method, engine))
 
 
 def normal_quantile(confidence: Any) -> float:
@@ -187,17 +191,26 @@ def _search(
     return _engine.search(method, task, limits, **options)
 
 
-def _in_money(progress: Callable[[float, float], object], problem: Problem) -> Callable[[int, int], None]:
+def _in_money(
+    progress: Callable[[float, float], object], problem: Problem, bound_of: Callable[[int], float]
+) -> Callable[[int, int], None]:
     if not callable(progress):
         raise InputError("progress must be a function of the lower and the upper bound.")
 
     def report(lower: int, upper: int) -> None:
-        progress(problem._per_case(lower), problem._per_case(upper))
+        progress(bound_of(lower), problem._per_case(upper))
 
     return report
 
 
-def _result(problem: Problem, finding: Finding, split_penalty: float, method: str, engine: str) -> Result:
+def _result(
+    problem: Problem,
+    finding: Finding,
+    split_penalty: float,
+    bound_of: Callable[[int], float],
+    method: str,
+    engine: str,
+) -> Result:
     policy = assemble(problem, finding.moves)
     n_questions = sum(move.column != NONE for move in finding.moves)
     value = policy.nodes[0].expected_cost
@@ -207,7 +220,7 @@ def _result(problem: Problem, finding: Finding, split_penalty: float, method: st
     optimal = finding.lower_bound >= finding.objective
     lower_bound = objective
     if not optimal:
-        lower_bound = min(problem._per_case(finding.lower_bound), objective)
+        lower_bound = min(bound_of(finding.lower_bound), objective)
     return Result(
         policy,
         value,

@@ -7,6 +7,7 @@ from csl._input.capacity import MAX_PATH
 from csl.costs import PriceList
 from csl.exceptions import InputError, ModelFileError
 from csl.policy import Node, Policy
+from csl.policy.nodes import longest_path
 from csl.storage import schema
 from csl.storage.fields import Field, savable
 
@@ -31,7 +32,7 @@ def encode(policy: Policy) -> dict[str, Any]:
 def decode(saved: Field, version: int) -> Policy:
     """The policy. Its nodes must be sound as they stand, with nothing for ``Policy`` to mend."""
     columns, classes = saved["columns"].labels(), saved["classes"].labels()
-    prices = _decode_prices(saved["prices"])
+    prices = _decode_prices(saved["prices"], version)
     test_of = _decode_test_of(saved["test_of"], dict.fromkeys(columns), prices)
     entries = saved["nodes"].items(most=MAX_NODES)
     nodes = tuple(_decode_node(entry, test_of, len(classes)) for entry in entries)
@@ -60,8 +61,11 @@ def decode(saved: Field, version: int) -> Policy:
     except InputError as error:
         raise ModelFileError(f"{saved.place}.{error}") from None
     if policy.nodes != nodes:
-        saved["nodes"].refuse("must be one tree in preorder, in which every node is led to once")
-    if policy.depth > MAX_PATH:
+        saved["nodes"].refuse(
+            "must be one tree in preorder, in which every node is led to once, "
+            "and comes after the tests that it requires"
+        )
+    if longest_path(nodes) > MAX_PATH:
         saved["nodes"].refuse(f"have a path of more than {MAX_PATH:,} questions")
     return policy
 
@@ -77,10 +81,11 @@ def _encode_price(prices: PriceList, test: Any) -> dict[str, Any]:
         "panel": savable(prices.panels[test]) if test in prices.panels else None,
         "discounted_cost": prices.discounted.get(test),
         "columns": _savable_list(prices.columns[test]) if test in prices.columns else None,
+        "requires": _savable_list(prices.requires.get(test, ())),
     }
 
 
-def _decode_prices(saved: Field) -> PriceList:
+def _decode_prices(saved: Field, version: int) -> PriceList:
     by_test = {entry["test"].label(): entry for entry in saved.items()}
     if len(by_test) < len(saved.value):
         saved.refuse("prices a test twice")
@@ -88,11 +93,17 @@ def _decode_prices(saved: Field) -> PriceList:
     def given(key: str) -> list[tuple[Any, Field]]:
         return [(test, entry[key]) for test, entry in by_test.items() if not entry[key].is_null]
 
+    requires = {
+        test: [name.choice(by_test) for name in entry["requires"].items()]
+        for test, entry in by_test.items()
+        if version > 2
+    }
     return PriceList(
         {test: entry["cost"].number(least=0) for test, entry in by_test.items()},
         panels={test: panel.label() for test, panel in given("panel")},
         discounted={test: price.number(least=0) for test, price in given("discounted_cost")},
         columns={test: columns.labels() for test, columns in given("columns")},
+        requires=requires,
     )
 
 

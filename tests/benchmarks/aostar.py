@@ -4,7 +4,7 @@ import time
 from statistics import median
 
 import csl
-from csl_core._graph import AND_NODE_BYTES, OR_NODE_BYTES
+from csl_core.aostar.graph import AND_NODE_BYTES, OR_NODE_BYTES
 from tests import datasets
 
 

@@ -4,24 +4,28 @@ import random
 import sys
 
 import csl
-from csl_core import _kernels, _start
+from csl_core.branch_and_bound import kernels, start
 from tests.crosscheck import brute_force
-from tests.crosscheck.problems import problem_of, random_spec, rules_of
+from tests.crosscheck.problems import many_thresholds, problem_of, random_spec, rules_of, wide
+
+KINDS = [random_spec] * 4 + [many_thresholds] * 4 + [wide]
 
 
 def main(count=100_000):
     disagreements = []
     for seed in range(int(count)):
-        spec = random_spec(random.Random(seed))
-        _start.prefer(["bits", "lists"][seed % 2])
-        _kernels.choose(portable=seed % 4 > 1)
+        spec = KINDS[seed % len(KINDS)](random.Random(seed))
+        start.prefer(["bits", "lists"][seed % 2])
+        kernels.choose(portable=seed % 4 > 1)
         result = csl.solve(problem_of(spec), "branch_and_bound", "compiled", **rules_of(spec))
-        penalties = spec.split_penalty * sum(bool(node.children) for node in result.policy.nodes)
+        penalties = spec.split_penalty * sum(
+            brute_force.is_question(spec, result.policy, node)
+            for node in result.policy.nodes
+            if node.children
+        )
         followed = brute_force.follow(spec, result.policy) + penalties
-        if (
-            not result.optimal
-            or max(abs(brute_force.optimum(spec) - x) for x in (followed, result.objective)) > 1e-9
-        ):
+        optimum = brute_force.optimum(spec)
+        if not result.optimal or max(abs(optimum - x) for x in (followed, result.objective)) > 1e-9:
             disagreements.append(seed)
     print(f"{len(disagreements)} disagreements in {int(count):,} problems", *disagreements)
     assert not disagreements

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import csl
-from csl_core import _pool, _start
+from csl_core import pool
+from csl_core.branch_and_bound import start
 from tests import datasets
 
 SEARCHES = [
@@ -23,12 +24,12 @@ def fail_each_allocation(problem, X, y, **arguments):
     optimum = csl.solve(problem).value
     gc.collect()
     for number in count(1):
-        _pool.fail_allocation(number)
+        pool.fail_allocation(number)
         try:
             result = csl.solve(problem, **arguments)
         finally:
-            was_reached = _pool.fail_allocation(0) <= 0
-        assert _pool.bytes_held() == 0
+            was_reached = pool.fail_allocation(0) <= 0
+        assert pool.bytes_held() == 0
         assert result.stop_reason in ("finished", "max_memory")
         assert result.lower_bound <= optimum <= result.value
         followed = result.policy.test_cost(X) + 20 * (result.policy.predict(X) != y)
@@ -43,14 +44,14 @@ def fail_each_allocation(problem, X, y, **arguments):
 def test_each_allocation_fails_in_turn(search, form):
     X, y, prices, errors = datasets.naive_bayes(6, 0.3, 0.2, rows=200)
     X[:, 1] += np.arange(200) % 3
-    _start.prefer(form)
+    start.prefer(form)
     try:
         assert (
             fail_each_allocation(csl.Problem.from_labels(X, y, prices, errors, ordered=[1]), X, y, **search)
             > 15
         )
     finally:
-        _start.prefer(None)
+        start.prefer(None)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
@@ -67,4 +68,4 @@ def test_an_error_in_the_progress_function_comes_through_and_leaks_nothing():
     for method in ("aostar", "branch_and_bound"):
         with pytest.raises(ZeroDivisionError):
             csl.solve(problem, method, progress=progress, time_limit=60)
-        assert _pool.bytes_held() == 0
+        assert pool.bytes_held() == 0

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from csl_core import _graph
+from csl_core.aostar import graph
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -60,4 +60,4 @@ for count in range(1100):
 
 
 def test_the_nodes_have_their_documented_sizes():
-    assert (_graph.OR_NODE_BYTES, _graph.AND_NODE_BYTES) == (56, 40)
+    assert (graph.OR_NODE_BYTES, graph.AND_NODE_BYTES) == (56, 40)

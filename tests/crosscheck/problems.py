@@ -1,5 +1,7 @@
 """Small random problems with everything that a Problem can say."""
 
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -7,12 +9,15 @@ import csl
 from tests.crosscheck.brute_force import Spec
 
 
-def random_spec(random, most_rows=14, most_columns=4):
-    """``random`` is a random.Random, so that seeds and Hypothesis can both drive it."""
+def random_spec(random, most_rows=14, most_columns=4, sizes=(1, 2, 2, 2, 3, 4, 6), ordered_share=0.35):
+    """``random`` is a random.Random, so that seeds and Hypothesis can both drive it.
+
+    ``sizes`` are the numbers of answers that a column may have.
+    """
     n_rows, n_columns = random.randint(1, most_rows), random.randint(1, most_columns)
     columns = []
     for _ in range(n_columns):
-        answers = [*range(random.choice([1, 2, 2, 2, 3, 4, 6])), *[None] * (random.random() < 0.25)]
+        answers = [*range(random.choice(sizes)), *[None] * (random.random() < 0.25)]
         duplicate = columns and random.random() < 0.1
         columns.append(
             random.choice(columns) if duplicate else [random.choice(answers) for _ in range(n_rows)]
@@ -34,6 +39,8 @@ def random_spec(random, most_rows=14, most_columns=4):
     prices = [random.choice([0, 0.1, 0.5, 1, 1, 2, 4, 7.25]) for _ in set(tests)]
     in_panels = random.random() < 0.4
     panels = [random.choice([None, "a", "a", "b"]) if in_panels else None for _ in prices]
+    order = random.sample(range(len(prices)), len(prices) * (random.random() < 0.35))
+    requires = {test: [each for each in order[:at] if random.random() < 0.5] for at, test in enumerate(order)}
     return Spec(
         X=[list(row) for row in zip(*columns, strict=True)],
         losses=[losses() if by_row else random.choice(by_class) for _ in range(n_rows)],
@@ -44,22 +51,54 @@ def random_spec(random, most_rows=14, most_columns=4):
             p * random.choice([0, 0.5, 1]) if panel else p for p, panel in zip(prices, panels, strict=True)
         ],
         panels=panels,
-        ordered=[column for column in range(n_columns) if random.random() < 0.35],
+        ordered=[column for column in range(n_columns) if random.random() < ordered_share],
         max_depth=random.choice([None, None, None, None, 0, 1, 2, 2, 3, 3]),
         split_penalty=random.choice([0, 0, 0, 0.05, 0.5]),
         min_support=random.choice([0, 0, 0, 2, 3]),
+        requires=requires,
+        max_spend=random.choice([0, 0.6, 1, 2, 3, 4.5, 8]) if random.random() < 0.3 else None,
     )
 
 
-def specs(**sizes):
-    return st.randoms(use_true_random=True).map(lambda random: random_spec(random, **sizes))
+def many_thresholds(random, most_rows=18):
+    """Ordered columns in which most rows differ, under a depth limit that brute force can reach."""
+    spec = random_spec(random, most_rows, 3, sizes=(2, 9, 30, 30, 30), ordered_share=0.9)
+    return replace(spec, max_depth=random.choice([2, 2, 3, 3, 4 if len(spec.X) < 12 else 3]))
+
+
+def wide(random):
+    """So many columns that a state's key takes several words, and that some divide the rows alike."""
+    spec = random_spec(random, most_rows=10, most_columns=3)
+    n_rows, n_tests, n_more = len(spec.X), len(spec.prices), random.randint(30, 45)
+    more = [
+        [random.choice([0, 0, 1, 1, 1, 2][: 5 + (i % 9 == 0)]) for _ in range(n_rows)] for i in range(n_more)
+    ]
+    n_new = random.choice([0, 1, 2])  # Few tests, or brute force would have too many sets of them.
+    test_of = [n_tests + i if i < n_new else random.randrange(n_tests + n_new) for i in range(n_more)]
+    prices = [random.choice([0, 0, 0.5]) for _ in range(n_new)]
+    return replace(
+        spec,
+        X=[[*row, *added] for row, added in zip(spec.X, zip(*more, strict=True), strict=True)],
+        test_of=spec.test_of + test_of,
+        prices=spec.prices + prices,
+        discounted=spec.discounted + prices,
+        panels=spec.panels + [None] * n_new,
+        ordered=spec.ordered + [len(spec.test_of) + i for i in range(0, n_more, 9)],
+        max_depth=random.choice([2, 2, 3]),
+    )
+
+
+def specs(kind=random_spec, **sizes):
+    return st.randoms(use_true_random=True).map(lambda random: kind(random, **sizes))
 
 
 def problem_of(spec):
-    prices = csl.PriceList(spec.prices, panels=spec.panels, discounted=spec.discounted)
+    prices = csl.PriceList(
+        spec.prices, panels=spec.panels, discounted=spec.discounted, requires=spec.requires
+    )
     X = np.array(spec.X, dtype=float)
     return csl.Problem(X, spec.losses, prices, spec.test_of, spec.ordered, spec.weights)
 
 
 def rules_of(spec):
-    return {"max_depth": spec.max_depth, "split_penalty": spec.split_penalty, "min_support": spec.min_support}
+    return {name: getattr(spec, name) for name in ("max_depth", "split_penalty", "min_support", "max_spend")}

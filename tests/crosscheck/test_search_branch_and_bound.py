@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import csl
-from csl_core import _kernels, _start
+from csl_core.branch_and_bound import kernels, start
 from tests import datasets
 from tests.crosscheck import brute_force
 from tests.crosscheck.problems import problem_of, rules_of, specs
@@ -20,13 +20,13 @@ WAYS = list(product(["bits", "lists"], [False, True]))
 
 @contextmanager
 def counting(form, portable):
-    _start.prefer(form)
-    assert _kernels.choose(portable) == "portable" or not portable
+    start.prefer(form)
+    assert kernels.choose(portable) == "portable" or not portable
     try:
         yield
     finally:
-        _start.prefer(None)
-        _kernels.choose(False)
+        start.prefer(None)
+        kernels.choose(False)
 
 
 def solve_every_way(problem, **arguments):

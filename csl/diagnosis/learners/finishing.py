@@ -68,7 +68,8 @@ def _supported(policy: Policy, cases: TrainingCases, min_support: float) -> tupl
     is_weak = (support == 0) | (support < min_support * (1 - 1e-9))
     if not is_weak[1:].any():
         return policy, leaves
-    return _supported(cases.policy(without_weak_branches(policy.nodes, support, is_weak)), cases, min_support)
+    nodes = without_weak_branches(policy.nodes, support, is_weak, policy._required_for)
+    return _supported(cases.policy(nodes), cases, min_support)
 
 
 def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[float]:

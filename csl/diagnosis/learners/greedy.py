@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from csl.diagnosis.questions.kinds import supervised_questions
 from csl.diagnosis.questions.thresholds import entropy
 from csl.diagnosis.training.cases import TrainingCases
 from csl.policy import Node, Policy
+from csl.policy.pricing import Bill
 
 _CUTS = 100
 # Without a least gain, a test already paid for would be asked again and again, for any trace of information.
@@ -58,7 +59,7 @@ class _GreedyStudent:
 
     def learn(self, factor: float, listener: Listener) -> tuple[Policy, None]:
         cases, table = self.cases.scaled(factor), self.table.scaled(factor)
-        _, nodes = _Grower(self.learner, cases, table).grow(np.arange(len(table.probabilities)), (), 0)
+        _, nodes = _Grower(self.learner, cases, table).grow(np.arange(len(table.probabilities)), Bill(), 0, 0)
         return finish(in_raw_values(nodes, table.questions, cases), cases, table), None
 
 
@@ -85,24 +86,25 @@ class _Grower:
         self.least_bits = 1e-6 if learner.rule == "voi" else min(_LEAST_BITS, table.sample.n_cases / 8)
         self.least_price = _NEARLY_FREE * max(self.prices.costs.values(), default=0) or 1e-300
 
-    def grow(self, rows: NDArray[np.intp], asked: tuple[Any, ...], index: int) -> tuple[float, list[Node]]:
+    def grow(self, rows: NDArray[np.intp], bill: Bill, depth: int, index: int) -> tuple[float, list[Node]]:
         """The cost and the nodes of the pruned subtree for these rows, whose root will be at ``index``."""
         losses = self.losses[rows].sum(axis=0)
         deciding = float(losses.min()), [Node(0, 0, decision=int(losses.argmin()))]
         avoidable = losses.min() - self.losses[rows].min(axis=1).sum()
-        if len(asked) == self.learner.max_depth or avoidable <= self.penalty:
+        if depth == self.learner.max_depth or avoidable <= self.penalty:
             return deciding
-        splits = [self.best_split(question, rows, asked) for question in range(len(self.codes))]
+        splits = [self.best_split(question, rows, bill) for question in range(len(self.codes))]
         split = max(splits, key=lambda each: each.merit, default=None)
         if split is None or split.merit <= 0:
             return deciding
 
         test, codes = self.tests[split.question], self.codes[split.question][rows]
         is_low = np.where(codes == 0, split.blanks_low, codes <= split.rank)
-        low_cost, low = self.grow(rows[is_low], (*asked, test), index + 1)
-        high_cost, high = self.grow(rows[~is_low], (*asked, test), index + 1 + len(low))
+        after = bill.with_test(test, self.prices)
+        low_cost, low = self.grow(rows[is_low], after, depth + 1, index + 1)
+        high_cost, high = self.grow(rows[~is_low], after, depth + 1, index + 1 + len(low))
         weights = self.weights[rows]
-        cost = self.prices.price(test, asked) * weights.sum() + self.penalty + low_cost + high_cost
+        cost = after.since(bill) * weights.sum() + self.penalty + low_cost + high_cost
         children = index + 1, index + 1 + len(low)
         node = Node(
             0,
@@ -115,7 +117,7 @@ class _Grower:
         )
         return (cost, [node, *low, *high]) if cost < deciding[0] else deciding
 
-    def best_split(self, question: int, rows: NDArray[np.intp], asked: tuple[Any, ...]) -> _Split:
+    def best_split(self, question: int, rows: NDArray[np.intp], bill: Bill) -> _Split:
         codes, figures = self.codes[question][rows], np.hstack([self.classes[rows], self.losses[rows]])
         by_code = np.column_stack([np.bincount(codes, each, minlength=2) for each in figures.T])
         without_blanks = np.cumsum(by_code[1:], axis=0)
@@ -129,7 +131,7 @@ class _Grower:
         saving = (
             total[losses].min() - low[..., losses].min(axis=-1) - high[..., losses].min(axis=-1)
         ) / weight
-        price = max(self.prices.price(self.tests[question], asked), self.least_price)
+        price = max(bill.with_test(self.tests[question], self.prices).since(bill), self.least_price)
         merit = np.where(
             gain * weight > self.least_bits, RULES[self.learner.rule](gain, price, saving, self.learner.w), 0
         )

@@ -72,8 +72,11 @@ class TrainingCases:
             cases = replace(cases.take(rows), rows=rows)
 
         is_time = {name: each.kind in ("date", "duration") for name, each in schema.items()}
+        required = {test for others in prices.requires.values() for test in others}
         identifiers = [
-            name for name in tests if not is_time[name] and looks_like_identifier(name, cases.frame[name])
+            name
+            for name, test in tests.items()
+            if not is_time[name] and test not in required and looks_like_identifier(name, cases.frame[name])
         ]
         usable = {column: test for column, test in tests.items() if column not in identifiers}
         warn_of_identifiers(identifiers)

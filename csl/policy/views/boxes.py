@@ -84,7 +84,9 @@ def _question(policy: FlowChart, index: int) -> tuple[str, str, str]:
     note = f"price {money(policy._pricing.prices[index])}"
     if test != node.column:
         note += f" for test {test}" if type(test) is int else f" for {printable(test)}"
-    if len(node.children) == 1 and test in policy.prices.panels:
+    if index in policy._required_for:
+        note += f", needed for {column_name(policy._required_for[index])}"
+    elif len(node.children) == 1 and test in policy.prices.panels:
         note += ", opens its panel"
     return "test", column_name(node.column), note
 

@@ -1,0 +1,60 @@
+"""Tests that can be taken only after others, and the order in which those are bought."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from csl._input.messages import quoted
+from csl.exceptions import InputError
+
+Requirements = Mapping[Any, Sequence[Hashable]]
+
+
+def refuse_cycles(requires: Requirements, places: Mapping[Any, str] | None = None) -> None:
+    """``places`` says where in a file each test is."""
+    try:
+        TopologicalSorter(requires).prepare()
+    except CycleError as error:
+        first, *others = map(quoted, reversed(error.args[1]))
+        place = f"{places[error.args[1][0]]}: " if places else ""
+        raise InputError(
+            f"{place}The requirements form a cycle: {first} requires {', which requires '.join(others)}."
+        ) from None
+
+
+def required_by(test: Hashable, requires: Requirements) -> list[Hashable]:
+    """Every test that this one requires, directly or through others."""
+    found = dict.fromkeys(requires.get(test, ()))
+    pending = list(found)
+    for each in pending:
+        new = [other for other in requires.get(each, ()) if other not in found]
+        found.update(dict.fromkeys(new))
+        pending += new
+    return list(found)
+
+
+def buying_order(
+    test: Hashable, requires: Requirements, panels: Mapping[Any, Hashable], savings: Mapping[Any, float]
+) -> tuple[Hashable, ...]:
+    """The tests that one requires, each after its own requirements.
+
+    The first test of a panel forgoes its discount. So of those that could come first, the one with the least
+    to lose does, and the others wait for it. Only if two panels then wait for each other does one go ahead.
+    """
+    waiting = required_by(test, requires)
+    least_saving: dict[Hashable, float] = {}
+    for each in waiting:
+        if each in panels and all(panels.get(other) != panels[each] for other in required_by(each, requires)):
+            least_saving[panels[each]] = min(savings[each], least_saving.get(panels[each], savings[each]))
+
+    def needless_loss(each: Hashable) -> float:
+        return savings[each] - least_saving[panels[each]] if panels.get(each) in least_saving else 0
+
+    bought: dict[Hashable, None] = {}
+    while waiting:
+        ready = (each for each in waiting if all(other in bought for other in requires.get(each, ())))
+        chosen = min(ready, key=needless_loss)
+        waiting.remove(chosen)
+        least_saving.pop(panels.get(chosen), None)
+        bought[chosen] = None
+    return tuple(bought)

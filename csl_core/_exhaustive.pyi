@@ -1,3 +1,0 @@
-from csl_core._graph import Graph
-
-def sweep(graph: Graph) -> None: ...

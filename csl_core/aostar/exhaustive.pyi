@@ -1,0 +1,3 @@
+from csl_core.aostar.graph import Graph
+
+def sweep(graph: Graph) -> None: ...

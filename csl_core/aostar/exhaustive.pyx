@@ -1,0 +1,29 @@
+"""The bottom-up sweep of the whole graph. The twin of csl.reference.exhaustive."""
+
+from csl_core.budget cimport PATH_TOO_LONG
+from .graph cimport ROOT, UNEXPANDED, Graph, and_node, belongs_to, edge_at, leaves_from, or_node
+from csl_core.types cimport Index
+
+
+def sweep(Graph graph):
+    """Value every state, from the bottom up."""
+    if graph.has_root:
+        with nogil:
+            sweep_below(graph, ROOT, 0)
+
+
+cdef void sweep_below(Graph graph, Index node, int depth) noexcept nogil:
+    cdef Index action = or_node(graph, node).first_action, edge
+    while belongs_to(graph, action, node) and and_node(graph, action).first_edge == UNEXPANDED:
+        if depth == graph.budget.max_path:
+            graph.budget.halt(PATH_TOO_LONG)
+        if graph.budget.stop or not graph.expand(action):
+            break
+        edge = and_node(graph, action).first_edge
+        while leaves_from(graph, edge, action):
+            sweep_below(graph, edge_at(graph, edge).child, depth + 1)
+            edge += 1
+        if node == ROOT:  # So that progress shows.
+            graph.back_up(node)
+        action += 1
+    graph.back_up(node)

@@ -1,0 +1,97 @@
+cimport cython
+
+from .bounds cimport Lookahead
+from csl_core.budget cimport Budget
+from csl_core.task cimport Task
+from .mdp cimport MDP, Outcomes, Question, State
+from csl_core.pool cimport Array
+from csl_core.table cimport Table
+from csl_core.types cimport Cost, Index, Word
+
+cdef enum:
+    ROOT = 0
+    UNEXPANDED = -1
+    PRUNED = -2
+    FRESH = -2
+
+
+cdef struct Values:
+    Cost optimistic           # V_opt or Q_opt.
+    Cost realistic            # V_real or Q_real. An unexpanded AND node keeps its test's cost here.
+    Cost bound                # The optimistic value had nothing been pruned: a true lower bound.
+
+
+cdef struct OrNode:           # Its state is the key of the same index in ``Graph.states``.
+    Values values
+    Cost decision_cost
+    Index decision
+    Index first_action        # Its AND nodes are consecutive.
+    Index optimistic_choice   # An AND node, or NONE to decide.
+    Index realistic_choice
+    Index first_parent        # The head of a list of the edges that lead here.
+    Index next_stale          # Its link in the queue for a back-up: NONE at the end, or FRESH outside it.
+
+
+cdef struct AndNode:
+    Values values
+    Question question
+    Index parent
+    Index first_edge          # Its edges are consecutive. UNEXPANDED or PRUNED if it has none.
+
+
+cdef struct Edge:
+    Index action
+    Index outcome
+    Index child
+    Index next_parent         # The next edge that leads to the same child, or NONE.
+
+
+@cython.final
+cdef class Graph:
+    cdef Task task
+    cdef Budget budget
+    cdef MDP mdp
+    cdef Lookahead lookahead
+    cdef Table states         # A key is the rows as a bitset, then what is bought, then the depth left.
+    cdef Index row_words
+    cdef Array or_nodes
+    cdef Array and_nodes
+    cdef Array edges
+    cdef bint has_root
+    # Scratch.
+    cdef Index* rows
+    cdef Word* key
+    cdef Question* legal
+    cdef Outcomes outcomes
+
+    cdef void add_root(self) noexcept nogil
+    cdef State state_of(self, Index node) noexcept nogil
+    cdef Index node_for(self, const State* state) noexcept nogil
+    cdef bint new_node(self, const State* state) noexcept nogil
+    cdef bint expand(self, Index action) noexcept nogil
+    cdef bint back_up(self, Index node) noexcept nogil
+    cdef void* append(self, Array* array, size_t size) noexcept nogil
+    cdef tuple question_of(self, Index action)
+    cdef list realistic_policy(self)
+
+
+cdef inline OrNode* or_node(Graph graph, Index node) noexcept nogil:
+    return <OrNode*>graph.or_nodes.items + node
+
+
+cdef inline AndNode* and_node(Graph graph, Index action) noexcept nogil:
+    return <AndNode*>graph.and_nodes.items + action
+
+
+cdef inline Edge* edge_at(Graph graph, Index edge) noexcept nogil:
+    return <Edge*>graph.edges.items + edge
+
+
+cdef inline bint belongs_to(Graph graph, Index action, Index node) noexcept nogil:
+    """Whether the AND node is one of the OR node's. Count up from its first while this holds."""
+    return action < graph.and_nodes.length and and_node(graph, action).parent == node
+
+
+cdef inline bint leaves_from(Graph graph, Index edge, Index action) noexcept nogil:
+    """The same for the edges of an AND node."""
+    return 0 <= edge < graph.edges.length and edge_at(graph, edge).action == action

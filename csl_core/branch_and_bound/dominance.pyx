@@ -1,0 +1,99 @@
+"""Questions that no best policy needs, at a state or anywhere below it.
+
+The twins of ``is_negligible`` and ``is_duplicate`` in the reference's dominance, which has the proofs.
+"""
+
+from libc.string cimport memset
+
+from csl_core.types cimport NONE, Cost, Word
+
+from .cuts cimport ANSWER, Cut, charge_alike
+from .kernels cimport Bits
+from .stack cimport Mark, push
+from .stakes cimport Stakes, stake_of, stakes_for
+from .view cimport View
+
+import os
+cdef Index FEWEST_TO_COMPARE = int(os.environ.get("FEW", 24))  # Among fewer subsets, duplicates cost less than the search for them.
+cdef int DUP2 = int(os.environ.get("DUP2", 1))
+
+
+cdef void drop_dominated(Task task, Stack stack, const State* state, Index* places) noexcept nogil:
+    """Set the places of dominated subsets to NONE."""
+    if task.penalty and task.min_support == 1 and not task.has_openers:
+        drop_negligible(task, state, places)
+    if state.view.rows == NULL and state.view.n_subsets >= FEWEST_TO_COMPARE and (DUP2 or state.depth_left != 2):
+        drop_duplicates(stack, state, places)
+
+
+cdef void drop_negligible(Task task, const State* state, Index* places) noexcept nogil:
+    """A question cannot pay its penalty if one of its two outcomes has less than that at stake."""
+    cdef Stakes stakes = stakes_for(task, state.depth_left)
+    cdef size_t stride = state.view.stride
+    cdef Cost whole = stake_of(stakes, state.tally, stride), inside
+    cdef Index subset
+    for subset in range(1, state.view.n_subsets if stakes.is_known else 0):
+        inside = stake_of(stakes, state.tally + subset, stride)
+        if min(inside, whole - inside) < task.penalty and state.view.cuts[subset].kind != ANSWER:
+            places[subset] = NONE
+
+
+cdef void drop_duplicates(Stack stack, const State* state, Index* places) noexcept nogil:
+    """Of two questions that divide the rows alike, the later is not needed unless it is cheaper.
+
+    A hash table finds the earlier by the tallies of both sides, and the rows themselves are then compared.
+    """
+    cdef Mark mark = stack.mark
+    cdef const View* view = state.view
+    cdef size_t n_slots = 64, slot
+    while n_slots < 3 * <size_t>view.n_subsets:
+        n_slots *= 2
+    cdef Index* slots = <Index*>push(stack, n_slots * sizeof(Index))
+    cdef Word* hashes = <Word*>push(stack, view.n_subsets * sizeof(Word))
+    cdef const Cut* cut
+    cdef Index subset, earlier
+    if slots == NULL or hashes == NULL:
+        return
+    memset(slots, 0, n_slots * sizeof(Index))
+    for subset in range(1, view.n_subsets):
+        cut = view.cuts[subset]
+        if places[subset] == NONE or cut.kind == ANSWER or cut.opens:
+            continue
+        hashes[subset] = hash_of_sides(state.tally, view.stride, subset)
+        slot = (hashes[subset] >> 40) & (n_slots - 1)
+        while slots[slot]:
+            earlier = slots[slot]
+            if (
+                hashes[earlier] == hashes[subset]
+                and charge_alike(cut, view.cuts[earlier])
+                and state.charges.price[earlier] <= state.charges.price[subset]
+                and divide_alike(state, earlier, subset)
+            ):
+                places[subset] = NONE
+                break
+            slot = (slot + 1) & (n_slots - 1)
+        else:
+            slots[slot] = subset
+    stack.mark = mark
+
+
+cdef inline Word hash_of_sides(const Cost* tally, size_t stride, Index subset) noexcept nogil:
+    """It is the same whichever side is called inside."""
+    cdef Word inside = <Word>tally[subset] * 0x9E3779B97F4A7C15ULL + <Word>tally[stride + subset]
+    cdef Word whole = <Word>tally[0] * 0x9E3779B97F4A7C15ULL + <Word>tally[stride]
+    return min(inside, whole - inside) * 0xD6E8FEB86659FD93ULL
+
+
+cdef inline bint divide_alike(const State* state, Index first, Index second) noexcept nogil:
+    cdef const Bits* bits = &state.view.bits
+    cdef const Word* masks = bits.masks
+    cdef Word rows, on_one_side = 0, on_both_or_neither = 0
+    cdef Index _word
+    for _word in range(bits.n_words):
+        rows = masks[state.subset] ^ (masks[0] if state.outside else 0)
+        on_one_side |= rows & (masks[first] ^ masks[second])
+        on_both_or_neither |= rows & ~(masks[first] ^ masks[second])
+        if on_one_side and on_both_or_neither:
+            return False
+        masks += state.view.stride
+    return True

@@ -1,0 +1,23 @@
+/* Forgets one set of operations, so that vectors.h can define the next. */
+#undef KERNEL
+#undef TARGET
+#undef WIDTH
+#undef item
+#undef vector
+#undef load
+#undef store
+#undef splat
+#undef add
+#undef sub
+#undef both
+#undef either
+#undef differ
+#undef left
+#undef right
+#undef above
+#undef least
+#undef greatest
+#undef least_item
+#undef times
+#undef count_times
+#undef count_bits

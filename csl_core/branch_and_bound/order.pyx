@@ -1,0 +1,108 @@
+"""The order in which a state's offers are tried. It changes the work, and never the result."""
+
+from libc.stdlib cimport qsort
+
+from csl_core.types cimport Index
+
+from .cuts cimport Cut, is_nested
+from .stack cimport push
+from .view cimport Offer
+
+cdef Index LONG_RUN = 3        # With fewer thresholds, there is nothing to bisect.
+cdef Index MOST_TO_INSERT = 48
+cdef Index MOST_TO_SORT = 256  # In one round of bisection.
+
+
+cdef void best_first(Expansion* expansion) noexcept nogil:
+    """A good policy found early cuts off the rest."""
+    sort_offers(expansion.offers, expansion.n_offers)
+
+
+cdef bint coarse_to_fine(Expansion* expansion, Stack stack, bint run_by_run) noexcept nogil:
+    """Bisect each run of thresholds, so that those tried first refute the intervals between them.
+
+    The first round has each run's middle, the next its quartiles, and so on. Either all runs take each round
+    together, or each has all its rounds in turn. Returns False, and changes nothing, if no run is long.
+    """
+    cdef Index longest = 0, first = 0, end, n_ordered = 0, round_start, n_round = 0
+    while first < expansion.n_offers:
+        end = end_of_run(expansion, first)
+        longest, first = max(longest, end - first), end
+    if longest < LONG_RUN:
+        return False
+    cdef Offer* ordered = <Offer*>push(stack, expansion.n_offers * sizeof(Offer))
+    if ordered == NULL:
+        return False
+
+    while n_ordered < expansion.n_offers:
+        first, round_start = 0, n_ordered
+        while first < expansion.n_offers:
+            end = end_of_run(expansion, first)
+            n_ordered += take_round(expansion.offers + first, end - first, n_round, ordered + n_ordered)
+            while run_by_run and n_ordered < end:
+                n_round += 1
+                n_ordered += take_round(expansion.offers + first, end - first, n_round, ordered + n_ordered)
+            first, n_round = end, 0 if run_by_run else n_round
+        if not run_by_run and n_ordered - round_start <= MOST_TO_SORT:
+            sort_offers(ordered + round_start, n_ordered - round_start)
+        n_round += 1
+    expansion.offers = ordered
+    return True
+
+
+cdef Index end_of_run(const Expansion* expansion, Index first) noexcept nogil:
+    """The offer after the last of the run that the given one starts."""
+    cdef const Cut** cuts = expansion.state.view.cuts
+    cdef const Offer* offers = expansion.offers
+    cdef Index low = first + 1, high = expansion.n_offers, middle
+    if low == high or not is_nested(cuts[offers[low].subset], cuts[offers[first].subset]):
+        return low
+    while low < high:
+        middle = (low + high) // 2
+        if is_nested(cuts[offers[middle].subset], cuts[offers[first].subset]):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef Index take_round(const Offer* run, Index length, Index n_round, Offer* taken) noexcept nogil:
+    """Copy the offers of one round of a run's bisection, and return their number."""
+    cdef Index widest = 1, count = 0
+    while 2 * widest <= length:
+        widest *= 2
+    cdef Index spacing = widest >> n_round
+    cdef Index at = spacing - 1 - (2 * widest - 1 - length) // 2  # The first round is centred.
+    while spacing and at < length:
+        if at >= 0:
+            taken[count] = run[at]
+            taken[count].spacing = spacing
+            count += 1
+        at += 2 * spacing
+    return count
+
+
+cdef void sort_offers(Offer* offers, Index count) noexcept nogil:
+    cdef Offer offer
+    cdef Index i, j
+    if count > MOST_TO_INSERT:
+        qsort(offers, count, sizeof(Offer), compare_offers)
+        return
+    for i in range(1, count):
+        offer, j = offers[i], i
+        while j and goes_before(&offer, &offers[j - 1]):
+            offers[j] = offers[j - 1]
+            j -= 1
+        offers[j] = offer
+
+
+cdef int compare_offers(const void* first, const void* second) noexcept nogil:
+    return -1 if goes_before(<const Offer*>first, <const Offer*>second) else 1
+
+
+cdef inline bint goes_before(const Offer* first, const Offer* second) noexcept nogil:
+    if first.allowance != second.allowance:
+        return first.allowance > second.allowance
+    if first.bound != second.bound:
+        return first.bound < second.bound
+    return first.stump < second.stump if first.stump != second.stump else first.subset < second.subset

@@ -1,0 +1,11 @@
+from .expansion cimport Expander
+from .kernels cimport Pairs
+from csl_core.types cimport Cost
+from .view cimport Expansion, Offer, View
+
+
+cdef bint plan_pairs(Expander expander, const View* view, Pairs* pairs) noexcept nogil
+
+cdef Cost last_two_levels(
+    Expander expander, Expansion* expansion, const Pairs* pairs, const Offer* offer
+) noexcept nogil

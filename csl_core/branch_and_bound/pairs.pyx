@@ -1,0 +1,108 @@
+"""The last two levels under a depth limit, from the counts of pairs of cuts, with no states below."""
+
+from libc.string cimport memcpy
+
+from csl_core.budget cimport count_nodes, spend
+from .kernels cimport Charges, Kernels, PairTerm
+from .charges cimport pay, set_prices
+from .stack cimport push, push_costs
+from csl_core.types cimport INFINITE, Index, Weight, Word
+
+
+cdef bint plan_pairs(Expander expander, const View* view, Pairs* pairs) noexcept nogil:
+    """Where rows are bits and any outcome has support enough, list the few sums that a stump depends on.
+
+    A decision matters only if it beats the first one on some row, and deep states have lost most classes.
+    """
+    cdef size_t n_statistics = expander.counter.n_statistics, n_segments = 0, statistic, segment
+    cdef Index first_term, word
+    cdef Cost amount
+    cdef bint matters
+    pairs.counts = NULL
+    if view.rows != NULL or view.charges.min_support > 1:
+        return True
+    cdef const Cost** segments = <const Cost**>push(expander.stack, view.bits.n_words * sizeof(Cost*))
+    if segments == NULL:
+        return False
+    for word in range(view.bits.n_words):
+        if word == 0 or view.bits.segment_of[word] != view.bits.segment_of[word - 1]:
+            segments[n_segments] = view.bits.segments[view.bits.segment_of[word]].statistics
+            n_segments += 1
+    pairs.counts = <Cost*>push(expander.stack, n_segments * view.stride * sizeof(Cost))
+    pairs.terms = <PairTerm*>push(expander.stack, n_segments * n_statistics * sizeof(PairTerm))
+    pairs.n_terms = 0
+    if spend(expander.budget, n_segments * n_statistics) or expander.budget.stop:
+        return False
+
+    for statistic in range(2, n_statistics):
+        first_term, matters = pairs.n_terms, False
+        for segment in range(n_segments):
+            amount = segments[segment][statistic]
+            pairs.terms[pairs.n_terms] = PairTerm(amount, pairs.counts + segment * view.stride, NULL)
+            pairs.n_terms += amount != 0
+            matters |= amount < 0
+        if matters:
+            pairs.terms[pairs.n_terms - 1].whole = view.tally + statistic * view.stride
+        else:
+            pairs.n_terms = first_term
+    return True
+
+
+cdef Cost last_two_levels(
+    Expander expander, Expansion* expansion, const Pairs* pairs, const Offer* offer
+) noexcept nogil:
+    """The value of a two-way question that one more may follow."""
+    cdef View* view = &expansion.view
+    cdef Index subset = expansion.places[offer.subset], outside
+    cdef size_t key_bytes = expander.cuts.key_words * sizeof(Word)
+    cdef Charges charges = view.charges
+    cdef Cost* prices
+    cdef Word* key
+    cdef Cost[2] stumps
+    cdef Cost value = offer.cost
+    if view.cuts[subset].reprices:
+        prices, key = push_costs(expander.stack, view.stride), <Word*>push(expander.stack, key_bytes)
+        if expander.budget.stop:
+            return INFINITE
+        memcpy(key, expansion.state.key, key_bytes)
+        if pay(expander.cuts, key, view.cuts[subset]):
+            set_prices(expander.cuts, key, view, prices)
+            charges.price = prices
+
+    if pairs.counts != NULL:
+        stumps_from_pairs(expander, view, pairs, subset, &charges, stumps)
+    else:
+        stumps_from_tally(expander, view, subset, &charges, stumps)
+    if expander.budget.stop or count_nodes(expander.budget, 2, 0):
+        return INFINITE
+    for outside in range(2):
+        value += min(stumps[outside], expansion.state.decidings[outside][offer.subset])
+    return value
+
+
+cdef inline void stumps_from_pairs(
+    Expander expander, const View* view, const Pairs* pairs, Index subset, const Charges* charges, Cost* stumps
+) noexcept nogil:
+    """A subset that does not divide an outcome adds a price to deciding, so it need not be ruled out."""
+    cdef const Cost* first_loss = view.tally + view.stride
+    cdef Weight[2] weights = [view.tally[subset], view.tally[0] - view.tally[subset]]
+    expander.counter.kernels.pair_stumps(&view.bits, pairs, view.stride, subset, charges.price, weights, stumps)
+    stumps[0] += first_loss[subset] + charges.penalty
+    stumps[1] += first_loss[0] - first_loss[subset] + charges.penalty
+    spend(expander.budget, 8 + (<Cost>view.bits.n_words + pairs.n_terms + 2) * view.stride // 4)
+
+
+cdef inline void stumps_from_tally(
+    Expander expander, View* view, Index subset, const Charges* charges, Cost* stumps
+) noexcept nogil:
+    cdef const Kernels* kernels = expander.counter.kernels
+    cdef size_t n_statistics = expander.counter.n_statistics, stride = view.stride
+    cdef Cost* tally = <Cost*>push(expander.stack, n_statistics * stride * sizeof(Cost))
+    if tally == NULL:
+        return
+    expander.counter.tally(view, subset, False, tally)
+    if spend(expander.budget, 8 + (n_statistics + 2) * stride // 2):
+        return
+    stumps[0] = kernels.best_stump(tally, stride, n_statistics, charges)
+    kernels.subtract(view.tally, tally, n_statistics * stride, tally)
+    stumps[1] = kernels.best_stump(tally, stride, n_statistics, charges)

@@ -1,0 +1,218 @@
+"""Schedules the passes of branch and bound, so that a search stopped at any time has a good policy and bound.
+
+A greedy pass comes first. Then slices of doubling work go to the exact pass, to passes that allow ever more
+discrepancies, and to passes that raise the lower bound. A pass that is taken up again replays from the cache.
+"""
+
+from threading import Thread
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from csl_core.budget cimport INTERRUPTED, MAX_MEMORY, PAUSED, Budget
+from .cache cimport Cache
+from csl_core.task cimport Task, leaf_move
+from .counting cimport Counter
+from .cuts cimport Cuts
+from .incumbent cimport Goal, Searcher
+from .stack cimport Stack
+from .start cimport Start
+from csl_core.types cimport INFINITE, NONE, Cost, Index
+from .view cimport UNRESTRICTED
+
+SHALLOW_DEPTHS = (3, 6, 12)
+cdef Index MOST_ALLOWANCE = 30         # For a pass that only improves the policy.
+cdef Index MOST_WARM_UPS = 8           # Schedule before the one with the allowance that was asked for.
+cdef int64_t QUICK_GREEDY = 1 << 23
+cdef int64_t FIRST_SLICE = 1 << 21
+cdef int64_t WORK_WORTH_THREADS = 1 << 20
+
+
+def branch_and_bound(task, limits, int n_threads, max_discrepancies):
+    """The policy, the bounds and the counts, in the order of csl's Finding."""
+    cdef Schedule schedule = Schedule(task, limits, n_threads, max_discrepancies)
+    if not schedule.budget.stop:
+        schedule.search()
+    return schedule.finding()
+
+
+@cython.final
+cdef class Schedule:
+    cdef Task task
+    cdef Budget budget
+    cdef Cache cache
+    cdef list team               # The calling thread's search comes first.
+    cdef Searcher best           # The one with the best incumbent.
+    cdef Index allowance         # The one that was asked for.
+    cdef bint limited            # Whether a limit may well end the search.
+    cdef int64_t max_work
+    cdef int64_t max_nodes
+    cdef Cost forced_loss
+    cdef Cost lower              # Like every value in the search, without the forced loss.
+    cdef Cost upper
+
+    def __init__(self, task, limits, int n_threads, max_discrepancies):
+        self.task = Task(task, limits, by_loss=False)
+        self.budget = self.task.budget
+        self.team = []
+        self.allowance = UNRESTRICTED if max_discrepancies is None else min(max_discrepancies, 1 << 30)
+        self.max_work, self.max_nodes = limits.max_work, limits.max_nodes
+        self.limited = min(self.max_work, self.max_nodes, limits.seconds_left()) < INFINITE
+        self.upper = self.task.best_decision_cost
+        if self.budget.stop:
+            return
+        most_depth = max(self.task.max_depth, *SHALLOW_DEPTHS)
+        cuts = Cuts(self.task, most_depth, max(self.allowance, MOST_ALLOWANCE))
+        if self.budget.stop:
+            return
+        counter = Counter(self.task, self.budget, Stack(self.task.pool, self.budget))
+        may_sweep = self.allowance == UNRESTRICTED and self.task.max_depth != NONE
+        start = Start(self.task, cuts, counter, may_sweep)
+        self.forced_loss = start.forced_loss
+        self.upper -= self.forced_loss
+        self.cache = Cache(self.task.pool, cuts.key_words, n_threads > 1)
+        budgets = [self.budget] + [Budget(limits, self.budget) for _ in range(n_threads - 1)]
+        self.team = [Searcher(start, self.cache, budget) for budget in budgets]
+        self.report()
+
+    cdef search(self):
+        cdef Index allowance
+        self.be_greedy()
+        if self.allowance == UNRESTRICTED:
+            self.prove()
+        else:
+            for allowance in [*range(1, min(self.allowance, MOST_WARM_UPS)), self.allowance]:
+                self.run(self.goal(allowance), INFINITE)
+        self.run(Goal(self.upper + 1, self.allowance, self.task.max_depth, True), INFINITE)
+
+    cdef be_greedy(self):
+        """A pass gives a policy only as it ends. Where the first is long, shallow ones go before it."""
+        cdef Index depth
+        if not self.run(self.goal(0), QUICK_GREEDY):
+            for depth in SHALLOW_DEPTHS:
+                if self.task.max_depth == NONE or depth < self.task.max_depth:
+                    self.run(Goal(self.upper, 0, depth, False), INFINITE)
+            self.run(self.goal(0), INFINITE)
+
+    cdef prove(self):
+        """Run the exact pass in slices. Where a limit may end it, spend more on a good policy meanwhile."""
+        cdef int64_t work = max(min(FIRST_SLICE, self.max_work // 4), self.work()), until
+        cdef Cost step = (self.upper - self.lower) // 16 + 1, before
+        cdef Index allowance = 1
+        cdef bint improving = True
+        while not self.run(self.goal(UNRESTRICTED), self.work() + work) and not self.has_stopped():
+            work = min(2 * work, INFINITE // 4)
+            until = self.work() + work // (2 if improving and self.limited else 64)
+            before = self.upper
+            while allowance <= MOST_ALLOWANCE and self.run(self.goal(allowance), until):
+                allowance += 1
+                improving = self.upper < before or allowance < 4
+            until = self.work() + work // 64
+            while self.lower + step < self.upper:
+                if not self.run(Goal(self.lower + step, UNRESTRICTED, self.task.max_depth, False), until):
+                    break
+
+    cdef Goal goal(self, Index allowance):
+        return Goal(self.upper, allowance, self.task.max_depth, False)
+
+    cdef bint run(self, Goal goal, int64_t until) except -1:
+        """Run one pass until the work done reaches ``until``, and return whether it finished."""
+        cdef int64_t pause
+        while not self.has_stopped() and self.work() < until:
+            team, pause = self.team, until
+            if len(team) > 1 and self.work() < WORK_WORTH_THREADS:
+                team, pause = team[:1], min(until, WORK_WORTH_THREADS)
+            self.share_budget(team, pause)
+            self.cache.shared = len(team) > 1
+            run_together(team, goal)
+            if self.collect(team, goal):
+                return True
+            if not goal.canonical:
+                goal.limit = min(goal.limit, self.upper)
+            self.make_room()
+        return False
+
+    cdef bint collect(self, list team, Goal goal) except -1:
+        """Take the threads' policies and bounds, and return whether one of them finished the pass."""
+        cdef Searcher member
+        cdef bint finished = False
+        for member in team:
+            self.lower = max(self.lower, member.first_bound)
+            if member.incumbent_value < self.upper or (goal.canonical and member.proved != NONE):
+                self.best, self.upper = member, member.incumbent_value
+            if member.proved != NONE:
+                finished = True
+                self.lower = max(self.lower, member.proved if goal.allowance == UNRESTRICTED else 0)
+        if finished and goal.canonical and self.budget.shared.stop != INTERRUPTED:
+            self.budget.shared.stop = PAUSED  # Another thread's limit came too late to matter.
+        self.report()
+        return finished
+
+    cdef share_budget(self, list team, int64_t until):
+        cdef Searcher member
+        cdef int64_t work = self.work(), nodes = sum(self.counts()[:2]), size = len(team)
+        for member in team:
+            member.budget.resume((until - work) // size + 1)
+            member.budget.max_work = member.budget.work + (self.max_work - work) // size
+            member.budget.max_nodes = member.budget.or_nodes + member.budget.and_nodes
+            member.budget.max_nodes += (self.max_nodes - nodes) // size
+
+    cdef make_room(self):
+        """The cache grows when it is crowded, and gives way when a stack needs its memory."""
+        if self.budget.shared.stop == MAX_MEMORY and self.cache.shrink():
+            self.budget.shared.stop = PAUSED
+        elif not self.has_stopped() and self.cache.is_crowded():
+            with nogil:
+                self.budget.resume(INFINITE)
+                self.cache.grow()
+
+    cdef bint has_stopped(self):
+        return self.budget.shared.stop > PAUSED
+
+    cdef report(self):
+        self.budget.shared.lower = self.forced_loss + self.lower
+        self.budget.shared.upper = self.forced_loss + self.upper
+
+    cdef int64_t work(self):
+        return self.counts()[3]
+
+    cdef tuple counts(self):
+        cdef Searcher member
+        cdef int64_t or_nodes = 0, and_nodes = 0, expansions = 0, work = 0
+        for member in self.team:
+            or_nodes += member.budget.or_nodes
+            and_nodes += member.budget.and_nodes
+            expansions += member.budget.expansions
+            work += member.budget.work
+        return or_nodes, and_nodes, expansions, work
+
+    cdef tuple finding(self):
+        moves = [leaf_move(NONE, NONE, self.task.best_decision)] if self.best is None else self.best.moves()
+        bounds = self.forced_loss + self.upper, self.forced_loss + self.lower
+        return (moves, *bounds, self.budget.stop_reason(), *self.counts(), self.task.pool.peak)
+
+
+cdef run_together(list team, Goal goal):
+    """No thread outlives a pass, so a fork after a search inherits none."""
+    cdef Searcher leader = team[0], member
+    threads = []
+    for member in team:
+        member.proved = NONE
+    try:
+        for member in team[1:]:
+            thread = Thread(target=member.run_pass, args=(goal,), daemon=True)
+            threads.append(thread)
+            try:
+                thread.start()
+            except RuntimeError:  # The system has no more threads to give.
+                break
+        leader.run_pass(goal)
+    except BaseException as error:
+        leader.budget.interrupt(error)
+    while threads:
+        try:
+            if threads[0].ident is not None:
+                threads[0].join()
+            del threads[0]
+        except BaseException as error:  # From a signal handler. The threads must still end first.
+            leader.budget.interrupt(error)

@@ -1,0 +1,315 @@
+"""Depth-first branch and bound with a cache of bounds. The twin of csl.reference.branch_and_bound.
+
+A search that a limit stops unwinds without a word to the cache, so all that the cache holds is proved.
+"""
+
+from libc.math cimport sqrt
+
+from csl_core cimport atomic
+from csl_core.bitset cimport equal, hash_words
+from csl_core.budget cimport PAUSED
+from csl_core.types cimport INFINITE, NONE
+
+from .cache cimport EXACT, FLAG_BITS, bucket_of, busy_count, entry_for, look_up, prefetch, store
+from .charges cimport pay
+from .counting cimport Counter
+from .cuts cimport ANSWER, Cut, learn, set_horizon
+from .kernels cimport Pairs
+from .order cimport best_first, coarse_to_fine
+from .pairs cimport last_two_levels, plan_pairs
+from .similarity cimport margin_for, share_bounds
+from .stack cimport Mark
+from .sweeps cimport suits_sweeps
+from .view cimport MUST_DECIDE, UNRESTRICTED
+import os
+cdef int ROUNDS = int(os.environ.get("ROUNDS", 0))
+cdef int LIGHT = int(os.environ.get("LIGHT", 0))
+
+cdef Index SHARED_LEVELS = 3  # Threads keep out of each other's way this far from the root.
+cdef double FIRST_SHARE = 0.95  # Of what an outcome would get in proportion to its claim.
+
+
+cdef class BranchAndBound:
+    """One thread's search. All threads run the same pass, and share what they prove through the cache."""
+
+    def __init__(self, Start start, Cache cache, Budget budget):
+        self.start = start
+        self.cuts = start.cuts
+        self.cache = cache
+        self.budget = budget
+        self.stack = Stack(start.task.pool, budget)
+        self.expander = Expander(self.cuts, budget, self.stack, Counter(start.task, budget, self.stack))
+        self.lasting = Stack(start.task.pool, budget)
+        self.sweeper = Sweeper(self.cuts, budget, self.stack, self.lasting)
+
+    cdef void search(self, State* state, Cost limit) noexcept nogil:
+        """Solve an opened state, or raise its lower bound to the limit."""
+        cdef Mark mark = self.stack.mark, lasting_mark = self.lasting.mark
+        cdef Expansion expansion
+        cdef Word closure_hash = 0
+        if not self.expander.choose_subsets(state, &expansion):
+            return
+        # Other answers may have led to the same rows.
+        cdef const Word* closure = expansion.view.closure
+        cdef bint has_alias = not equal(closure, state.key, self.cuts.key_words)
+        if has_alias:
+            closure_hash = hash_words(closure, self.cuts.key_words)
+            recall(self.cache, state, closure, closure_hash)
+        if state.lower < min(limit, state.upper):
+            self.branch(&expansion, limit)
+            if has_alias:
+                self.remember(state, closure, closure_hash)
+        self.remember(state, state.key, state.hash)
+        self.stack.mark, self.lasting.mark = mark, lasting_mark
+
+    cdef void branch(self, Expansion* expansion, Cost limit) noexcept nogil:
+        """Try each question that might beat both the limit and the best so far."""
+        cdef State* state = expansion.state
+        cdef bint last_two = state.depth_left == 2, is_exact = state.allowance == UNRESTRICTED
+        cdef bint shared = self.cache.shared and state.level < SHARED_LEVELS and not last_two
+        cdef bint by_pairs = last_two and expansion.view.plain and is_exact
+        cdef Pairs pairs
+        cdef Cost least, value
+        cdef Outcomes outcomes
+        cdef Index i
+        if not self.expander.list_offers(expansion, min(limit, state.upper)):
+            return
+        if not last_two and self.cuts.key_words == 1 and expansion.view.plain:
+            self.screen(expansion, min(limit, state.upper))
+        if expansion.n_offers and not self.expander.fill_view(expansion):
+            return
+        if expansion.n_offers and by_pairs and suits_sweeps(&expansion.view):
+            self.sweep(expansion, min(limit, state.upper), False)
+            if state.lower >= min(limit, state.upper):
+                return
+            by_pairs = False
+        if expansion.n_offers and by_pairs and not plan_pairs(self.expander, &expansion.view, &pairs):
+            return
+        if not (is_exact and not by_pairs and coarse_to_fine(expansion, self.stack, last_two)):
+            # In their own order, thresholds let each tally of a list start from the last.
+            if not last_two or state.view.rows == NULL:
+                best_first(expansion)
+
+        cdef Mark mark = self.stack.mark
+        if shared:
+            atomic.add(busy_count(self.cache, state.hash), 1)
+        least = expansion.least_cut_off
+        for i in range(expansion.n_offers):
+            if shared:
+                recall(self.cache, state, state.key, state.hash)
+                self.prefer_idle(expansion, i)
+            limit = min(limit, state.upper)
+            if self.budget.stop or state.lower >= limit:
+                least = state.lower
+                break
+            value = expansion.offers[i].bound
+            if value < limit and by_pairs:
+                value = last_two_levels(self.expander, expansion, &pairs, &expansion.offers[i])
+            elif value < limit:
+                value = self.consider(expansion, &expansion.offers[i], limit, True, &outcomes)
+            self.stack.mark = mark
+            if value < limit and not self.budget.stop:
+                state.upper = value
+                if state.level == 0:
+                    self.adopt(state, value, expansion.offers[i].subset, False)
+            least = min(least, value)
+        if shared:
+            atomic.add(busy_count(self.cache, state.hash), -1)
+        state.lower = max(state.lower, min(least, state.upper))
+
+    cdef Index sweep(self, Expansion* expansion, Cost limit, bint settles_ties) noexcept nogil:
+        """Sweep a state in its own view. Returns its best question's subset in the view above, or NONE."""
+        cdef State whole = expansion.state[0]
+        whole.view, whole.subset, whole.outside = &expansion.view, 0, False
+        cdef Index subset = self.sweeper.solve(&whole, limit, settles_ties)
+        expansion.state.lower, expansion.state.upper = whole.lower, whole.upper
+        return NONE if subset == NONE else expansion.origins[subset]
+
+    cdef Cost consider(
+        self, Expansion* expansion, const Offer* offer, Cost limit, bint descend, Outcomes* outcomes
+    ) noexcept nogil:
+        """Ask, unless the floors have risen to refute the offer, and let the answer raise the others' floors."""
+        cdef const State* state = expansion.state
+        cdef Cost value = offer.cost + state.floors[0][offer.subset] + state.floors[1][offer.subset]
+        if offer.allowance != UNRESTRICTED or state.view.cuts[offer.subset].kind == ANSWER:
+            return self.ask(expansion, offer, limit, descend, outcomes)
+        if value >= limit:
+            return value
+        if offer.spacing > 1:
+            limit += margin_for(self.cuts.task, expansion, offer)
+        value = self.ask(expansion, offer, limit, descend, outcomes)
+        if not self.budget.stop and outcomes.count == 2 and state.depth_left != 1:
+            self.budget.work += share_bounds(self.cuts.task, expansion, outcomes)
+        return value
+
+    cdef void screen(self, Expansion* expansion, Cost limit) noexcept nogil:
+        """Drop the offers that the cache refutes, which are most. A fast path, for keys of one word.
+
+        All buckets are fetched before any is read, so that the waits for memory overlap.
+        """
+        cdef const State* state = expansion.state
+        cdef Offer* offers = expansion.offers
+        cdef Word[2 * 64] keys, hashes  # Any further offers go unscreened.
+        cdef Index n_screened = min(expansion.n_offers, 64), n_kept = 0, outside, i
+        cdef const Cut* cut
+        cdef Word key
+        cdef Cost bound, cached
+        for i in range(n_screened):
+            cut, key = state.view.cuts[offers[i].subset], state.key[0]
+            pay(self.cuts, &key, cut)
+            set_horizon(self.cuts, &key, max(state.depth_left - 1, NONE), offers[i].allowance)
+            for outside in range(2):
+                keys[2 * i + outside] = key
+                learn(&keys[2 * i + outside], cut, outside)
+                hashes[2 * i + outside] = hash_words(&keys[2 * i + outside], 1)
+                prefetch(bucket_of(self.cache, hashes[2 * i + outside]))
+        for i in range(expansion.n_offers):
+            bound = offers[i].bound
+            if i < n_screened and offers[i].allowance != MUST_DECIDE:
+                bound = offers[i].cost
+                for outside in range(2):
+                    cached = look_up(self.cache, &keys[2 * i + outside], hashes[2 * i + outside]) >> FLAG_BITS
+                    bound += max(cached, state.floors[outside][offers[i].subset])
+            offers[n_kept] = offers[i]
+            offers[n_kept].bound = bound
+            n_kept += bound < limit
+            expansion.least_cut_off = min(expansion.least_cut_off, INFINITE if bound < limit else bound)
+        expansion.n_offers = n_kept
+        self.budget.work += 12 * n_screened
+
+    cdef Cost ask(
+        self, Expansion* expansion, const Offer* offer, Cost limit, bint descend, Outcomes* outcomes
+    ) noexcept nogil:
+        """The offer's value if it is below the limit, and otherwise a lower bound that reaches the limit.
+
+        Outcomes add up, so each may cost only what the bounds of the others leave. Cheap ways to raise those
+        bounds come first: the cache, then each outcome's own lookahead. Without ``descend``, only those.
+        """
+        cdef Cost value = offer.cost, before
+        cdef State* outcome
+        cdef bint solved = True
+        cdef Index i
+        if not self.expander.outcomes(expansion, offer, outcomes):
+            return INFINITE
+        cdef bint cached = outcomes.states.depth_left == NONE or outcomes.states.depth_left > 1
+        for i in range(outcomes.count):
+            outcome = &outcomes.states[i]
+            outcome.known = False
+            if cached and outcome.lower < outcome.upper:
+                outcome.known = recall(self.cache, outcome, outcome.key, outcome.hash)
+            value += outcome.lower
+
+        for i in range(outcomes.count):
+            outcome = heavier_first(outcomes, i)
+            # A state that the cache knows was opened before, and would gain nothing.
+            if value < limit and outcome.lower < outcome.upper and not (outcome.known or is_swept(outcome)):
+                before = outcome.lower
+                if not self.open(outcomes, outcome, False):
+                    return INFINITE
+                value += outcome.lower - before
+                if cached:
+                    self.remember(outcome, outcome.key, outcome.hash)
+            solved &= outcome.lower == outcome.upper
+        if value >= limit or solved:
+            return value
+        return self.descend(outcomes, value, limit) if descend else INFINITE
+
+    cdef Cost descend(self, Outcomes* outcomes, Cost value, Cost limit) noexcept nogil:
+        """Search the outcomes until the sum of their bounds, in ``value``, is exact or reaches the limit.
+
+        The work of proving a bound grows steeply with it, so several low bounds are cheaper than one high
+        one. In a first round each outcome is only asked for its share of what is missing.
+        """
+        cdef double claims = 0, claim
+        cdef Cost before, wanted
+        cdef State* outcome
+        cdef Index i
+        self.budget.expansions += 1
+        for i in range(outcomes.count):
+            claims += claim_of(&outcomes.states[i])
+        for i in range(2 * outcomes.count):
+            outcome = heavier_first(outcomes, (i if i < outcomes.count else i - outcomes.count) ^ (LIGHT if outcomes.count == 2 else 0))
+            if outcome.lower == outcome.upper:
+                continue
+            before, wanted, claim = outcome.lower, limit - value, claim_of(outcome)
+            # The last two levels cost as much under any limit, so they are not worth two rounds.
+            if i < outcomes.count and claim < 0.999 * claims and (outcome.depth_left != 2 or (ROUNDS and is_swept(outcome))):
+                wanted = min(wanted, <Cost>(FIRST_SHARE * wanted * claim / claims) + 1)
+            claims -= claim
+            if is_swept(outcome):
+                self.sweeper.solve(outcome, min(outcome.upper, before + wanted), False)
+                self.remember(outcome, outcome.key, outcome.hash)
+            if outcome.lower < min(outcome.upper, before + wanted):
+                if outcome.tally == NULL and not self.open(outcomes, outcome, False):
+                    return INFINITE
+            if outcome.lower < min(outcome.upper, before + wanted):
+                self.search(outcome, before + wanted)
+            value += outcome.lower - before
+            if value >= limit or self.budget.stop:
+                break
+        return value
+
+    cdef bint open(self, Outcomes* outcomes, State* outcome, bint to_search) noexcept nogil:
+        """The second of two outcomes is tallied by subtraction."""
+        cdef const State* sibling = outcomes.states + (outcome == outcomes.states)
+        if outcomes.states.charges.price == NULL and not self.expander.charge(outcomes):
+            return False
+        if outcomes.count != 2 or sibling.tally == NULL:
+            sibling = NULL
+        return self.expander.open(outcome, sibling, to_search)
+
+    cdef void remember(self, const State* state, const Word* key, Word hashed) noexcept nogil:
+        if self.budget.stop:
+            return
+        self.newly_filled += store(self.cache, key, hashed, entry_for(state.lower, state.upper))
+        if self.newly_filled == 64:
+            atomic.add(&self.cache.n_filled, self.newly_filled)
+            self.newly_filled = 0
+            if self.cache.is_crowded():
+                self.budget.halt(PAUSED)
+
+    cdef void prefer_idle(self, Expansion* expansion, Index first) noexcept nogil:
+        """Bring forward the first remaining offer whose outcomes no other thread is searching."""
+        cdef Mark mark = self.stack.mark
+        cdef Outcomes outcomes
+        cdef Offer idle
+        cdef Index i, j
+        cdef bint busy
+        for i in range(first, expansion.n_offers):
+            if not self.expander.outcomes(expansion, &expansion.offers[i], &outcomes):
+                return
+            busy = False
+            for j in range(outcomes.count):
+                busy |= atomic.load(busy_count(self.cache, outcomes.states[j].hash)) > 0
+            self.stack.mark = mark
+            if not busy:
+                idle = expansion.offers[i]
+                for j in range(i, first, -1):
+                    expansion.offers[j] = expansion.offers[j - 1]
+                expansion.offers[first] = idle
+                return
+
+    cdef void adopt(self, State* root, Cost value, Index subset, bint canonical) noexcept nogil:
+        """Hears of each better value of the start state, and of its first question's subset if that is known."""
+
+
+cdef inline bint recall(Cache cache, State* state, const Word* key, Word hashed) noexcept nogil:
+    """Tighten the state's bounds by the cache, and return whether it knew the state."""
+    cdef int64_t entry = look_up(cache, key, hashed)
+    state.lower = max(state.lower, entry >> FLAG_BITS)
+    state.upper = state.lower if entry & EXACT else state.upper
+    return entry != 0
+
+
+cdef inline bint is_swept(const State* state) noexcept nogil:
+    return state.depth_left == 2 and state.allowance == UNRESTRICTED and suits_sweeps(state.view)
+
+
+cdef inline State* heavier_first(Outcomes* outcomes, Index i) noexcept nogil:
+    cdef bint swap = outcomes.count == 2 and outcomes.states[1].weight > outcomes.states[0].weight
+    return &outcomes.states[i ^ swap]
+
+
+cdef inline double claim_of(const State* state) noexcept nogil:
+    """A guess at how far a search can raise the state's bound, relative to its siblings'."""
+    return sqrt(<double>(state.upper - state.lower) * state.weight)

@@ -1,0 +1,105 @@
+"""What is proved of one outcome also bounds the outcomes of other questions that have nearly its rows.
+
+The twin of ``similarity_bound`` in the reference's bounds, which has the proof.
+"""
+
+from libc.math cimport ldexp
+
+from csl_core.types cimport INFINITE, NONE, Index
+
+from .cuts cimport ANSWER, Cut, charge_alike, is_nested
+from .stakes cimport Stakes, stake_of, stakes_for
+from .view cimport UNRESTRICTED, State, View
+
+import os
+cdef double MARGIN = float(os.environ.get("MARGIN", 0.5))
+cdef int CROSS = int(os.environ.get("CROSS", 1))
+
+
+cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes) noexcept nogil:
+    """Raise the floors of the state's other outcomes by these. Returns a count of the work."""
+    cdef const State* outcome = outcomes.states
+    cdef const Cut* cut = expansion.view.cuts[outcome.subset]
+    cdef Stakes stakes = stakes_for(task, outcome.depth_left)
+    cdef Cost slack = support_slack(task, &expansion.view, outcome.depth_left), work = 0, proved
+    cdef Index i
+    if outcome.allowance != UNRESTRICTED or cut.kind == ANSWER or slack == INFINITE:
+        return 0
+    for i in range(outcomes.count):
+        outcome = &outcomes.states[i]
+        proved = outcome.lower - slack
+        if proved <= 0:
+            continue
+        work += along_the_run(expansion, outcome, proved, stakes, -1)
+        work += along_the_run(expansion, outcome, proved, stakes, 1)
+        if CROSS and outcome.tally != NULL and stakes.is_known and not cut.reprices:
+            work += across_columns(expansion, outcome, proved, stakes)
+    return work
+
+
+cdef Cost support_slack(Task task, const View* view, Index depth_left) noexcept nogil:
+    """How much min_support can let an optimum fall as rows are added, or INFINITE if that is not known."""
+    cdef Stakes stakes = stakes_for(task, depth_left)
+    cdef double slack = (<double>stakes.per_weight + stakes.by_losses * task.worst_loss) * (task.min_support - 1)
+    if task.min_support == 1:
+        return 0
+    if not (view.plain and stakes.is_known) or not 0 <= depth_left < 60:
+        return INFINITE
+    slack = (ldexp(slack, depth_left) - slack) * (1 + 1e-9)
+    return <Cost>slack + 1 if slack < <Cost>1 << 60 else INFINITE
+
+
+cdef inline Index along_the_run(
+    Expansion* expansion, const State* outcome, Cost proved, Stakes stakes, int direction
+) noexcept nogil:
+    """Bound the same side of the next thresholds, until one has as good a floor. Returns their number.
+
+    In one direction that side only gains rows. In the other it loses some, and with them at most their stake.
+    """
+    cdef const View* view = &expansion.view
+    cdef Cost* floors = expansion.state.floors[outcome.outside]
+    cdef Cost own_stake = stake_of(stakes, view.tally + outcome.subset, view.stride), floor = proved
+    cdef bint loses_rows = (direction > 0) == outcome.outside
+    cdef Index subset = outcome.subset + direction
+    if loses_rows and not stakes.is_known:
+        return 0
+    floors[expansion.origins[outcome.subset]] = max(floors[expansion.origins[outcome.subset]], proved)
+    while subset < view.n_subsets and is_nested(view.cuts[subset], view.cuts[outcome.subset]):
+        if loses_rows:
+            floor = proved - direction * (stake_of(stakes, view.tally + subset, view.stride) - own_stake)
+        if floor <= floors[expansion.origins[subset]]:
+            break
+        floors[expansion.origins[subset]] = floor
+        subset += direction
+    return direction * (subset - outcome.subset)
+
+
+cdef inline Index across_columns(
+    Expansion* expansion, const State* outcome, Cost proved, Stakes stakes
+) noexcept nogil:
+    """The outcome's tally says how many of its rows each side of any other question lacks."""
+    cdef const View* view = &expansion.view
+    cdef Cost* inside_floors = expansion.state.floors[0]
+    cdef Cost* outside_floors = expansion.state.floors[1]
+    cdef Cost whole = stake_of(stakes, outcome.tally, view.stride), inside
+    cdef Index subset, origin
+    for subset in range(1, view.n_subsets):
+        if charge_alike(view.cuts[subset], view.cuts[outcome.subset]):
+            inside, origin = stake_of(stakes, outcome.tally + subset, view.stride), expansion.origins[subset]
+            inside_floors[origin] = max(inside_floors[origin], proved - (whole - inside))
+            outside_floors[origin] = max(outside_floors[origin], proved - inside)
+    return view.n_subsets
+
+
+cdef Cost margin_for(Task task, const Expansion* expansion, const Offer* offer) noexcept nogil:
+    """How far past the limit a threshold is worth proving, so that its bound refutes its neighbours too."""
+    cdef const View* view = &expansion.view
+    cdef Stakes stakes = stakes_for(task, max(expansion.state.depth_left - 1, NONE))
+    cdef Index subset = expansion.places[offer.subset], other = subset + offer.spacing - 1
+    if other >= view.n_subsets or not is_nested(view.cuts[other], view.cuts[subset]):
+        other = subset - offer.spacing + 1
+    if offer.spacing < 2 or other < 1 or not is_nested(view.cuts[other], view.cuts[subset]):
+        return 0
+    cdef Cost between = stake_of(stakes, view.tally + other, view.stride)
+    between -= stake_of(stakes, view.tally + subset, view.stride)
+    return <Cost>(MARGIN * max(between, -between))

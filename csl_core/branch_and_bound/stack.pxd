@@ -1,0 +1,42 @@
+cimport cython
+
+from csl_core.budget cimport Budget
+from csl_core.pool cimport Pool
+from csl_core.types cimport Cost, Moat
+
+
+cdef struct Chunk:     # The header of a block from the pool.
+    Chunk* next
+    char* end
+
+
+cdef struct Mark:      # A height of the stack.
+    Chunk* chunk
+    char* top
+    char* end
+
+
+@cython.final
+cdef class Stack:
+    cdef Moat before
+    cdef Pool pool
+    cdef Budget budget
+    cdef Chunk bottom  # Empty.
+    cdef Mark mark     # Save and restore it to free all that was pushed in between.
+    cdef size_t bytes
+    cdef Moat after
+
+    cdef void* push_on_next_chunk(self, size_t size) noexcept nogil
+
+
+cdef inline void* push(Stack stack, size_t size) noexcept nogil:
+    """Memory that is not zeroed, or NULL, which stops the search."""
+    size = (size + 32) & ~<size_t>31
+    if size > <size_t>(stack.mark.end - stack.mark.top):
+        return stack.push_on_next_chunk(size)
+    stack.mark.top += size
+    return stack.mark.top - size
+
+
+cdef inline Cost* push_costs(Stack stack, size_t count) noexcept nogil:
+    return <Cost*>push(stack, count * sizeof(Cost))

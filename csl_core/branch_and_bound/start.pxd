@@ -1,0 +1,30 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from csl_core.task cimport Task
+from .counting cimport Counter
+from .cuts cimport Cuts
+from .kernels cimport Segment
+from csl_core.table cimport Table
+from csl_core.types cimport Cost, Index
+from .view cimport View
+
+
+@cython.final
+cdef class Start:
+    cdef Task task
+    cdef Cuts cuts
+    cdef Counter counter
+    cdef Table kinds           # The distinct statistics of single rows.
+    cdef View view             # Of all rows and all cuts. Threads share it, so only its copies are used.
+    cdef bint may_sweep        # Whether the search is exact, and has a last two levels.
+    cdef int64_t preference
+    cdef Cost forced_loss
+
+    cdef void rebase(self) noexcept nogil
+    cdef bint list_rows(self) noexcept nogil
+    cdef bint bits_are_faster(self, Index n_segments) noexcept nogil
+    cdef void try_bits(self) noexcept nogil
+    cdef bint find_segments(self, Index* segment_of) noexcept nogil
+    cdef Segment* describe_segments(self) noexcept nogil
+    cdef void set_bits(self, const Index* segment_of) noexcept nogil

@@ -1,0 +1,210 @@
+/* The kernels, written once over the operations that vectors.h defines. kernels.pxd says what each does. */
+
+#define EACH_BLOCK(at, stride) for (size_t at = 0; at < (stride); at += WIDTH)
+
+/* Two decisions are the common case. Their three sums stay in registers. */
+TARGET CSL_INLINE void KERNEL(count_three)(
+    const csl_bits *bits, size_t stride, size_t subset, uint64_t outside, int64_t *tally) {
+    EACH_BLOCK(at, stride) {
+        vector weight = splat(0), first = splat(0), second = splat(0);
+        const uint64_t *masks = bits->masks;
+        for (int32_t word = 0; word < bits->n_words;) {
+            const int32_t segment = bits->segment_of[word];
+            const int64_t *amounts = bits->segments[segment].statistics;
+            vector count = splat(0);
+            do {
+                const uint64_t chosen = masks[subset] ^ (masks[0] & outside);
+                count = add(count, count_bits(both(load(masks + at), splat(chosen))));
+                masks += stride;
+            } while (++word < bits->n_words && bits->segment_of[word] == segment);
+            weight = add(weight, count_times(count, splat(amounts[0])));
+            first = add(first, count_times(count, splat(amounts[1])));
+            second = add(second, count_times(count, splat(amounts[2])));
+        }
+        store(tally + at, weight);
+        store(tally + stride + at, first);
+        store(tally + 2 * stride + at, second);
+    }
+}
+
+TARGET static void KERNEL(count)(
+    const csl_bits *bits, size_t stride, size_t subset, int is_outside, size_t n_statistics, int64_t *tally) {
+    const uint64_t outside = -(uint64_t)is_outside;
+    if (n_statistics == 3 && bits->n_words <= 64) {
+        KERNEL(count_three)(bits, stride, subset, outside, tally);
+        return;
+    }
+    memset(tally, 0, n_statistics * stride * sizeof *tally);
+    for (int32_t word = 0; word < bits->n_words;) {
+        /* A batch of one segment's words, small enough to stay in the cache across the blocks. */
+        const csl_segment *segment = &bits->segments[bits->segment_of[word]];
+        const uint64_t *masks[32];
+        uint64_t chosen[32];
+        int n_chosen = 0;
+        do {
+            masks[n_chosen] = bits->masks + word * stride;
+            chosen[n_chosen] = masks[n_chosen][subset] ^ (masks[n_chosen][0] & outside);
+            n_chosen += chosen[n_chosen] != 0;
+        } while (++word < bits->n_words && n_chosen < 32 && bits->segment_of[word] == bits->segment_of[word - 1]);
+        if (n_chosen == 0) continue;
+
+        EACH_BLOCK(at, stride) {
+            vector count = splat(0);
+            for (int i = 0; i < n_chosen; i++)
+                count = add(count, count_bits(both(load(masks[i] + at), splat(chosen[i]))));
+            for (int32_t i = 0; i < segment->n_terms; i++) {
+                int64_t *sum = tally + segment->terms[i].statistic * stride + at;
+                store(sum, add(load(sum), count_times(count, splat(segment->terms[i].amount))));
+            }
+        }
+    }
+}
+
+/* A bit moves down by the number of unchosen bits below it, one binary digit of that number per round. */
+TARGET static void KERNEL(compress)(
+    const uint64_t *masks, size_t stride, uint64_t chosen, int offset, uint64_t *packed) {
+    uint64_t movers[6], places = chosen, gaps = ~chosen << 1;
+    for (int round = 0; round < 6; round++) {
+        uint64_t odd = gaps;
+        for (int step = 1; step < 64; step *= 2) odd ^= odd << step;
+        movers[round] = odd & places;
+        places = (places ^ movers[round]) | (movers[round] >> (1 << round));
+        gaps &= ~odd;
+    }
+    const int spills = offset + csl_count_bits(chosen) > 64;
+    EACH_BLOCK(at, stride) {
+        vector value = both(load(masks + at), splat(chosen));
+        for (int round = 0; round < 6; round++) {
+            const vector moving = both(value, splat(movers[round]));
+            value = either(differ(value, moving), right(moving, 1 << round));
+        }
+        store(packed + at, either(load(packed + at), left(value, offset)));
+        if (spills) store(packed + stride + at, right(value, 64 - offset));
+    }
+}
+
+TARGET CSL_INLINE void KERNEL(accumulate_as)(
+    const csl_lists *lists, const int32_t *rows, size_t n_rows, size_t n_statistics, int sign, int wide_codes,
+    size_t padded) {
+    const csl_run *runs = lists->runs;
+    const int32_t n_runs = lists->n_runs;
+    int64_t *histogram = lists->histogram;
+    for (size_t i = 0; i < n_rows; i++) {
+        const uint8_t *codes = (const uint8_t *)lists->codes + rows[i] * lists->row_bytes;
+        const int64_t *statistics = lists->statistics + rows[i] * n_statistics;
+        EACH_BLOCK(at, WIDTH == 1 ? n_statistics : padded) {
+            const vector amounts = sign > 0 ? load(statistics + at) : sub(splat(0), load(statistics + at));
+            store(histogram + at, add(load(histogram + at), amounts));
+            for (int32_t run = 0; run < n_runs; run++) {
+                const int32_t column = runs[run].column;
+                const uint32_t code = wide_codes ? ((const uint32_t *)codes)[column] : codes[column];
+                int64_t *bin = histogram + runs[run].subset_of[code] * padded + at;
+                store(bin, add(load(bin), amounts));
+            }
+        }
+    }
+}
+
+TARGET static void KERNEL(accumulate)(
+    const csl_lists *lists, const int32_t *rows, size_t n_rows, size_t n_statistics, int sign) {
+    const size_t padded = (n_statistics + 3) & ~(size_t)3;
+    if (lists->code_bytes > 1)
+        KERNEL(accumulate_as)(lists, rows, n_rows, n_statistics, sign, 1, padded);
+    else if (padded == 4)
+        KERNEL(accumulate_as)(lists, rows, n_rows, n_statistics, sign, 0, 4);
+    else
+        KERNEL(accumulate_as)(lists, rows, n_rows, n_statistics, sign, 0, padded);
+}
+
+TARGET static void KERNEL(subtract)(const int64_t *whole, const int64_t *part, size_t count, int64_t *rest) {
+    EACH_BLOCK(at, count) store(rest + at, sub(load(whole + at), load(part + at)));
+}
+
+/* Without ``fills``, only the stumps are wanted. */
+TARGET CSL_INLINE csl_bounds KERNEL(look_ahead_as)(
+    const int64_t *tally, size_t stride, size_t n_statistics, const csl_charges *charges,
+    int64_t *const *decidings, int64_t *const *floors, int fills) {
+    const vector weight = splat(tally[0]), loss = splat(tally[stride]);
+    const vector penalty = splat(charges->penalty), support = splat(charges->min_support);
+    vector lower = splat(CSL_INFINITE), upper = lower;
+    EACH_BLOCK(at, stride) {
+        vector inside = splat(0), outside = splat(0);
+        for (size_t statistic = 2; statistic < n_statistics; statistic++) {
+            const vector difference = load(tally + statistic * stride + at);
+            inside = least(inside, difference);
+            outside = least(outside, sub(splat(tally[statistic * stride]), difference));
+        }
+        inside = add(inside, load(tally + stride + at));
+        outside = add(outside, sub(loss, load(tally + stride + at)));
+
+        const vector weight_in = load(tally + at), weight_out = sub(weight, weight_in);
+        const vector illegal = either(above(support, weight_in), above(support, weight_out));
+        const vector price = times(load(charges->price + at), weight);
+        const vector cost = either(add(price, penalty), both(illegal, splat(CSL_INFINITE)));
+        upper = least(upper, add(cost, add(inside, outside)));
+        if (!fills) continue;
+
+        const vector next_price = load(charges->next_price + at);
+        const vector bound_in = least(inside, add(times(next_price, weight_in), penalty));
+        const vector bound_out = least(outside, add(times(next_price, weight_out), penalty));
+        lower = least(lower, add(cost, add(bound_in, bound_out)));
+        store(decidings[0] + at, inside);
+        store(decidings[1] + at, outside);
+        store(floors[0] + at, bound_in);
+        store(floors[1] + at, bound_out);
+    }
+    const csl_bounds bounds = {least_item(lower), least_item(upper)};
+    return bounds;
+}
+
+TARGET static csl_bounds KERNEL(look_ahead)(
+    const int64_t *tally, size_t stride, size_t n_statistics, const csl_charges *charges,
+    int64_t *const *decidings, int64_t *const *floors) {
+    return n_statistics == 3 ? KERNEL(look_ahead_as)(tally, stride, 3, charges, decidings, floors, 1)
+                             : KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, decidings, floors, 1);
+}
+
+TARGET static int64_t KERNEL(best_stump)(
+    const int64_t *tally, size_t stride, size_t n_statistics, const csl_charges *charges) {
+    return n_statistics == 3 ? KERNEL(look_ahead_as)(tally, stride, 3, charges, NULL, NULL, 0).upper
+                             : KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, NULL, NULL, 0).upper;
+}
+
+TARGET static void KERNEL(pair_stumps)(
+    const csl_bits *bits, const csl_pairs *pairs, size_t stride, size_t subset, const int64_t *price,
+    const int64_t *weights, int64_t *added) {
+    int64_t *counts = pairs->counts;
+    for (int32_t word = 0; word < bits->n_words; word++) {
+        const uint64_t *masks = bits->masks + word * stride;
+        const vector chosen = splat(masks[subset]);
+        if (word == 0 || bits->segment_of[word] != bits->segment_of[word - 1]) {
+            counts += word ? stride : 0;
+            EACH_BLOCK(at, stride) store(counts + at, count_bits(both(load(masks + at), chosen)));
+        } else if (masks[subset]) {
+            EACH_BLOCK(at, stride)
+                store(counts + at, add(load(counts + at), count_bits(both(load(masks + at), chosen))));
+        }
+    }
+
+    vector best_in = splat(CSL_INFINITE), best_out = best_in;
+    EACH_BLOCK(at, stride) {
+        /* The four cells of a pair of cuts: inside both, only the first, only the second, and neither. */
+        vector sum = splat(0), in_both = sum, in_first = sum, in_second = sum, in_neither = sum;
+        for (const csl_pair_term *term = pairs->terms; term < pairs->terms + pairs->n_terms; term++) {
+            sum = add(sum, count_times(load(term->counts + at), splat(term->amount)));
+            if (term->whole == NULL) continue;
+            const vector first = splat(term->whole[subset]), only_second = sub(load(term->whole + at), sum);
+            in_both = least(in_both, sum);
+            in_first = least(in_first, sub(first, sum));
+            in_second = least(in_second, only_second);
+            in_neither = least(in_neither, sub(sub(splat(term->whole[0]), first), only_second));
+            sum = splat(0);
+        }
+        best_in = least(best_in, add(times(load(price + at), splat(weights[0])), add(in_both, in_first)));
+        best_out = least(best_out, add(times(load(price + at), splat(weights[1])), add(in_second, in_neither)));
+    }
+    added[0] = least_item(best_in);
+    added[1] = least_item(best_out);
+}
+
+#undef EACH_BLOCK

@@ -1,0 +1,67 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from .types cimport Cost, Moat
+
+
+cdef enum Stop:
+    RUNNING
+    PAUSED          # The driver goes on after it has grown the cache or changed passes.
+    INTERRUPTED
+    TIME_LIMIT
+    MAX_NODES
+    MAX_MEMORY
+    MAX_WORK
+    PATH_TOO_LONG
+
+
+cdef struct Shared:
+    int64_t stop    # Why every thread should unwind.
+    Cost lower      # The bounds to report.
+    Cost upper
+
+
+@cython.final
+cdef class Budget:
+    cdef Shared own
+    cdef Moat before
+    cdef Shared* shared          # The leader's ``own``.
+    cdef Budget leader           # None for the thread that called solve, which alone runs Python's handlers.
+    cdef Stop stop               # This thread's view of ``shared.stop``.
+    cdef int64_t work
+    cdef int64_t next_check      # The work at which to look at the clock and at the other threads.
+    cdef int64_t pause_at
+    cdef int64_t max_work
+    cdef int64_t max_nodes
+    cdef int64_t or_nodes
+    cdef int64_t and_nodes
+    cdef int64_t expansions
+    cdef int max_path
+    cdef double deadline
+    cdef double next_poll
+    cdef double next_report
+    cdef object progress
+    cdef object error            # What a signal handler or ``progress`` raised.
+    cdef Moat after
+
+    cdef bint check(self) noexcept nogil
+    cdef bint halt(self, Stop reason) noexcept nogil
+    cdef void resume(self, int64_t work) noexcept nogil
+    cdef void poll(self, double now) noexcept with gil
+    cdef interrupt(self, error)
+    cdef str stop_reason(self)
+
+
+cdef inline bint spend(Budget budget, int64_t work) noexcept nogil:
+    """Count work, and return whether to stop."""
+    budget.work += work
+    return budget.work >= budget.next_check and budget.check()
+
+
+cdef inline bint count_nodes(Budget budget, int64_t or_nodes, int64_t and_nodes) noexcept nogil:
+    """Count nodes, or return that they are too many. The first state is always allowed."""
+    if budget.or_nodes + budget.and_nodes + or_nodes + and_nodes > budget.max_nodes and budget.or_nodes:
+        return budget.halt(MAX_NODES)
+    budget.or_nodes += or_nodes
+    budget.and_nodes += and_nodes
+    return False

@@ -1,0 +1,137 @@
+"""A task's rows, columns and prices as C arrays, with equal rows merged."""
+
+cimport cython
+from libc.string cimport memcpy
+
+
+@cython.final
+cdef class Task:
+    """The owner of a search's budget and pool. If a limit stops the merging, ``n_rows`` stays 0."""
+
+    def __init__(self, task, limits, bint by_loss):
+        cdef const uint8_t[::1] codes = task.codes.reshape(-1).view("u1")
+        cdef const Index[::1] kinds = task.kinds
+        cdef const Cost[:, ::1] losses = task.losses
+        cdef const Weight[:] weights = task.weights
+        self.budget = Budget(limits)
+        self.pool = Pool(self.budget, limits.max_memory)
+        self.arrays = task, codes, kinds, losses, weights
+        self.given_weights = &weights[0]
+        self.weight_step = weights.strides[0] // sizeof(Weight)
+        self.given_codes = <const char*>&codes[0] if codes.shape[0] else NULL
+        self.kinds = &kinds[0]
+        self.losses = &losses[0, 0]
+        self.n_given = <Index>kinds.shape[0]
+        self.n_columns = len(task.columns)
+        self.n_tests = len(task.tests)
+        self.n_decisions = <Index>losses.shape[1]
+        self.max_depth = NONE if task.max_depth is None else task.max_depth
+        self.penalty = task.penalty
+        self.min_support = task.min_support
+        self.weight_unit = task.weight_unit
+        self.worst_loss = task.losses.max()
+        self.code_bytes = task.codes.itemsize
+        self.code_words = max((self.n_columns * self.code_bytes + 7) // 8, 1)
+        self.merged = Table(self.pool, self.code_words + (self.n_decisions if by_loss else 0))
+        with nogil:
+            self.decide_at_once()
+        if self.read_columns(task) and self.read_tests(task):
+            with nogil:
+                if self.merge(by_loss):
+                    self.n_rows = self.merged.keys.length
+
+    cdef bint read_columns(self, task) except -1:
+        self.columns = <Column*>self.pool.take(self.n_columns, sizeof(Column))
+        if self.budget.stop:
+            return False
+        for i, (test, n_answers, ordered, has_blank) in enumerate(task.columns):
+            self.columns[i] = Column(test, n_answers, n_answers - 1 if has_blank else NONE, ordered)
+        return True
+
+    cdef bint read_tests(self, task) except -1:
+        cdef size_t n_purchases = sum([len(each.requires) + 1 for each in task.tests])
+        cdef Purchase* purchase = <Purchase*>self.pool.take(n_purchases, sizeof(Purchase))
+        cdef Test* test
+        cdef Index i
+        self.tests = <Test*>self.pool.take(self.n_tests, sizeof(Test))
+        if self.budget.stop:
+            return False
+        least_in_panel = {}
+        for each in task.tests:
+            if each.panel != NONE:
+                least_in_panel[each.panel] = min(each.discounted, least_in_panel.get(each.panel, each.price))
+        self.has_cap = task.cap is not None
+        self.max_spend = task.cap.limit if self.has_cap else 0
+        self.bought_bits = 64 * self.has_cap + max(least_in_panel, default=NONE) + 1
+
+        for i, (price, discounted, panel, reusable, opens, requires) in enumerate(task.tests):
+            test = &self.tests[i]
+            test.prices[0], test.prices[1], test.reusable, test.opens = price, discounted, reusable, opens
+            if self.has_cap:
+                test.spends[0], test.spends[1] = task.cap.full[i], task.cap.discounted[i]
+            test.least_in_panel = least_in_panel.get(panel, 0)
+            test.panel_bit = NONE if panel == NONE else 64 * self.has_cap + panel
+            test.paid_bit = self.bought_bits if reusable and price else NONE
+            self.bought_bits += test.paid_bit != NONE
+            self.has_openers |= test.opens
+            self.all_prices += test.prices[0]
+            with_required = price + sum([task.tests[number].price for number in requires])
+            self.dearest_question = max(self.dearest_question, with_required)
+
+            test.purchases, test.n_purchases, opened = purchase, len(requires) + 1, set()
+            for number in (*requires, i):
+                panel = task.tests[number].panel
+                purchase[0] = Purchase(&self.tests[<Index>number], panel != NONE and panel in opened)
+                opened.add(panel)
+                purchase += 1
+        return True
+
+    cdef void decide_at_once(self) noexcept nogil:
+        """The policy of last resort. It takes nothing from the pool, so it is there whatever fails."""
+        cdef Cost[64] costs
+        cdef const Cost* losses
+        cdef Index first = 0, count, row, i
+        while first < self.n_decisions:
+            count = min(self.n_decisions - first, 64)
+            for i in range(count):
+                costs[i] = 0
+            for row in range(self.n_given):
+                losses = given_losses(self, row) + first
+                for i in range(count):
+                    costs[i] += given_weight(self, row) * losses[i]
+            i = least(costs, count)
+            if first == 0 or costs[i] < self.best_decision_cost:
+                self.best_decision, self.best_decision_cost = first + i, costs[i]
+            first += count
+
+    cdef bint merge(self, bint by_loss) noexcept nogil:
+        """Rows with equal answers go everywhere together. The paired test needs equal losses as well."""
+        cdef size_t row_bytes = self.n_columns * self.code_bytes
+        cdef Index check_every = 1 + <Index>((1 << 18) // (self.merged.key_words + self.n_decisions))
+        cdef Word* key = <Word*>self.pool.take(self.merged.key_words, sizeof(Word))
+        cdef Cost* totals
+        cdef Index given, decision
+        self.row_of = <Index*>self.pool.take(self.n_given, sizeof(Index))
+        for given in range(self.n_given):
+            if self.budget.stop or (given % check_every == 0 and self.budget.check()):
+                return False
+            if row_bytes:
+                memcpy(key, self.given_codes + given * row_bytes, row_bytes)
+            if by_loss:
+                memcpy(key + self.code_words, given_losses(self, given), self.n_decisions * sizeof(Cost))
+            self.row_of[given] = self.merged.intern(key)
+        self.merged.seal()
+
+        # Two rows to spare, because vector code reads whole vectors.
+        self.totals = <Cost*>self.pool.take(
+            <size_t>self.merged.keys.length + 2, (1 + self.n_decisions) * sizeof(Cost)
+        )
+        for given in range(self.n_given):
+            if self.budget.stop or (given % check_every == 0 and self.budget.check()):
+                return False
+            totals = totals_of(self, self.row_of[given])
+            totals[0] += given_weight(self, given)
+            self.weight += given_weight(self, given)
+            for decision in range(self.n_decisions):
+                totals[1 + decision] += given_weight(self, given) * given_losses(self, given)[decision]
+        return True
