@@ -113,3 +113,11 @@ cdef inline bint at_most(const Column* column, Index code, Index rank, bint blan
 
 cdef inline tuple leaf_move(Index parent, Index outcome, Index decision):
     return parent, outcome, NONE, NONE, False, decision
+
+
+cdef inline Cost common_unit(Cost unit, Cost amount) noexcept nogil:
+    """The greatest common divisor. In that unit, the costs of a few kinds of rows are small numbers."""
+    amount = max(amount, -amount)
+    while amount and amount != unit and unit != 1:
+        unit, amount = amount, unit % amount
+    return unit

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from csl._input.cells.readers import plain_cell
 from csl.exceptions import InputError
 
+_MOST_TO_SEARCH = 256  # Among more distinct values, rows are found faster in their sorted order.
+
 
 class CellTypeError(InputError, TypeError):
     """A cell holds something like a list. scikit-learn's callers expect a TypeError for that."""
@@ -138,8 +140,14 @@ def factorize(column: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
         return (np.cumsum(occurs) - 1)[column], np.flatnonzero(occurs).tolist()
     if is_numeric(column):
         distinct = np.unique(column)
-        values = [None if value != value else value for value in distinct.tolist()]
-        return np.searchsorted(distinct, column), values
+        values = distinct.tolist()
+        if values and values[-1] != values[-1]:
+            values[-1] = None
+        if len(distinct) < _MOST_TO_SEARCH:
+            return np.searchsorted(distinct, column), values
+        order, codes = np.argsort(column), np.empty(len(column), np.intp)
+        codes[order] = np.searchsorted(distinct, column[order])
+        return codes, values
     cells = column.tolist()
     try:
         values = in_order(set(cells))

@@ -82,7 +82,7 @@ cdef class Counter:
                 segment_of[i] = above.segment_of[first]
             n_words += n_used
             first = end
-        view.bits = Bits(masks, segment_of, above.segments, n_words)
+        view.bits = Bits(masks, segment_of, above.segments, n_words, above.unit)
         return not spend(self.budget, <Cost>above.n_words * stride)
 
     cdef bint plan_runs(self, View* view) noexcept nogil:

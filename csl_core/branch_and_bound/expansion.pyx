@@ -11,9 +11,10 @@ from .charges cimport may_open, pay, set_next_prices, set_prices
 from .cuts cimport ANSWER, AT_MOST, AT_MOST_OR_BLANK, Cut, is_nested, learn, set_horizon
 from .dominance cimport drop_dominated
 from .kernels cimport Bounds, Charges, Kernels, in_fours
+from .presorting cimport has_room_to_sweep
 from .ranking cimport rank_offers
 from .stack cimport push, push_costs
-from .view cimport MUST_DECIDE, UNRESTRICTED
+from .view cimport MUST_DECIDE, UNRESTRICTED, has_many_thresholds
 
 
 @cython.final
@@ -193,7 +194,11 @@ cdef class Expander:
         view.charges = Charges(prices, next_prices, state.charges.penalty, state.charges.min_support)
         view.presorted.entries = NULL
         self.budget.work += (4 + n_statistics) * stride
-        return self.counter.take_rows(state, origins, view)
+        if not self.counter.take_rows(state, origins, view):
+            return False
+        view.suits_sweeps = view.rows != NULL and view.plain and has_many_thresholds(view)
+        view.suits_sweeps = view.suits_sweeps and has_room_to_sweep(self.cuts.task, view)
+        return True
 
     cdef bint outcomes(self, Expansion* expansion, const Offer* offer, Outcomes* outcomes) noexcept nogil:
         """The offer's outcomes that have rows, not yet opened, with their floors as lower bounds."""

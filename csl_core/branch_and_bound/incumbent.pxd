@@ -11,7 +11,7 @@ cdef struct Goal:          # What one pass looks for: a policy that costs less t
     Cost limit
     Index allowance
     Index max_depth
-    bint canonical         # The value is known to be just below the limit, and ties are to be settled.
+    bint canonical         # Ties are to be settled. The value is known to be just below the limit.
 
 
 cdef struct Move:          # A node of a policy, in preorder.
@@ -26,9 +26,15 @@ cdef class Searcher(BranchAndBound):
     cdef Array draft           # Of moves.
     cdef Array incumbent       # The best policy that this thread found,
     cdef Cost incumbent_value  # and its value.
+    cdef Index best_subset     # That of the best first question that it has tried in this pass,
+    cdef Cost best_value       # and its value.
+    cdef Cost next_adoption    # The work before which a better policy is not worth recovering.
     cdef Cost first_bound      # The start state's lookahead.
     cdef Cost proved           # Its lower bound after the last pass, if that finished. Otherwise NONE.
 
+    cdef void adopt(self, State* root, Cost value, Index subset, bint canonical) noexcept nogil
+    cdef bint record_stump(self, const State* state, Cost value, Index index) noexcept nogil
+    cdef Move* add_move(self, Index parent, Index outcome) noexcept nogil
     cdef void run(self, Goal goal) noexcept nogil
     cdef bint record(self, State* state, Cost value, Index subset, Index parent, bint canonical) noexcept nogil
     cdef Index first_attaining(self, Expansion* expansion, Cost value, bint canonical) noexcept nogil

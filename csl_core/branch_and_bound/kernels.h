@@ -20,6 +20,7 @@ typedef struct {
     int32_t *segment_of;
     const csl_segment *segments;
     int32_t n_words;
+    int64_t unit;
 } csl_bits;
 
 typedef struct {
@@ -70,17 +71,19 @@ typedef struct {
 
 typedef struct {
     csl_step *steps;
-    int64_t *differences;
     int32_t *positions;
+    int32_t *first_gain;
+    int32_t *decision_of;
+    int64_t *gains;
     int32_t n_rows;
-    int32_t n_runs;
-    int32_t n_differences;
-    void *wholes;
+    int32_t n_decisions;
+    int is_signed;
     void *sums;
+    void *leads;
 } csl_sweep;
 
 typedef struct {
-    int64_t added[2][CSL_BATCH];
+    int64_t gained[2][CSL_BATCH];
 } csl_sides;
 
 typedef struct {
@@ -94,8 +97,9 @@ typedef struct {
     int64_t (*best_stump)(const int64_t *, size_t stride, size_t n_statistics, const csl_charges *);
     void (*pair_stumps)(const csl_bits *, const csl_pairs *, size_t stride, size_t subset, const int64_t *,
                         const int64_t *, int64_t *);
-    void (*sweep)(const csl_sweep *, const int32_t *, csl_sides *, csl_sides *);
-    void (*narrow_sweep)(const csl_sweep *, const int32_t *, csl_sides *, csl_sides *);
+    void (*free_pairs)(const csl_bits *, const csl_pairs *, size_t n_subsets, size_t stride, int64_t *const *);
+    void (*sweep)(const csl_sweep *, size_t run, const int32_t *, csl_sides *, csl_sides *);
+    void (*narrow_sweep)(const csl_sweep *, size_t run, const int32_t *, csl_sides *, csl_sides *);
 } csl_kernels;
 
 #endif

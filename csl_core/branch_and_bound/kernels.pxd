@@ -20,6 +20,7 @@ cdef extern from "kernels.h" nogil:
         Index* segment_of                    # By word. A segment's words are consecutive.
         const Segment* segments
         Index n_words
+        Cost unit                            # In it, any sum of differences fits in 31 bits. 0 if none will do.
 
     ctypedef struct PairTerm "csl_pair_term":  # One segment's part in a statistic.
         int64_t amount
@@ -64,16 +65,18 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct Sweep "csl_sweep":       # A state's rows, numbered from 0.
         Step* steps                          # [run][position]
-        int64_t* differences                 # [row][other decision]: its loss less that of a base decision.
         Index* positions                     # By row: its place in the run of the first questions.
+        Index* first_gain                    # These three are as in Presorted.
+        Index* decision_of
+        int64_t* gains
         Index n_rows
-        Index n_runs
-        Index n_differences
-        void* wholes                         # Scratch, each of two vectors for a difference.
-        void* sums
+        Index n_decisions
+        bint is_signed                       # Then each row has one gain: the second decision's over the first.
+        void* sums                           # Scratch, each of two vectors for a decision.
+        void* leads
 
-    ctypedef struct Sides "csl_sides":       # What a policy adds to the base decision's loss,
-        int64_t added[2][8]                  # as [whether outside][first question].
+    ctypedef struct Sides "csl_sides":
+        int64_t gained[2][8]                 # [whether outside][first question of the batch]
 
     ctypedef struct Kernels "csl_kernels":
         const char* name
@@ -94,10 +97,14 @@ cdef extern from "kernels.h" nogil:
         void (*pair_stumps)(
             const Bits*, const Pairs*, size_t stride, size_t subset, const Cost* price, const Weight*, Cost*
         ) noexcept nogil
-        # For first questions that put so many positions inside: each side's best decision, and its best stump
-        # on each run, before prices. The narrow one is for differences whose sizes add up within 31 bits.
-        void (*sweep)(const Sweep*, const Index* n_inside, Sides* deciding, Sides* stumps) noexcept nogil
-        void (*narrow_sweep)(const Sweep*, const Index*, Sides*, Sides*) noexcept nogil
+        # The same for every subset at once, if no question has a price and the sums fit in 31 bits.
+        void (*free_pairs)(
+            const Bits*, const Pairs*, size_t n_subsets, size_t stride, Cost** added
+        ) noexcept nogil
+        # For first questions that put so many positions inside: what each side gains by its best decision, and
+        # by its best stump on one run. The narrow one is for gains that add up within 31 bits.
+        void (*sweep)(const Sweep*, size_t run, const Index* n_inside, Sides*, Sides*) noexcept nogil
+        void (*narrow_sweep)(const Sweep*, size_t run, const Index*, Sides*, Sides*) noexcept nogil
 
 
 cdef inline Index in_fours(Index count) noexcept nogil:

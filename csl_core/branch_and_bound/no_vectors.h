@@ -20,4 +20,6 @@
 #undef least_item
 #undef times
 #undef count_times
+#undef small_times
+#undef small_least
 #undef count_bits

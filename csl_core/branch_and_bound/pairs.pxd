@@ -6,6 +6,10 @@ from .view cimport Expansion, Offer, View
 
 cdef bint plan_pairs(Expander expander, const View* view, Pairs* pairs) noexcept nogil
 
+cdef bint are_free(const Expansion* expansion) noexcept nogil
+
+cdef Cost two_free_levels(Expander expander, Expansion* expansion) noexcept nogil
+
 cdef Cost last_two_levels(
     Expander expander, Expansion* expansion, const Pairs* pairs, const Offer* offer
 ) noexcept nogil

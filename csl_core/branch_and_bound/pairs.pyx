@@ -7,6 +7,7 @@ from .kernels cimport Charges, Kernels, PairTerm
 from .charges cimport pay, set_prices
 from .stack cimport push, push_costs
 from csl_core.types cimport INFINITE, Index, Weight, Word
+from .view cimport State
 
 
 cdef bint plan_pairs(Expander expander, const View* view, Pairs* pairs) noexcept nogil:
@@ -46,6 +47,51 @@ cdef bint plan_pairs(Expander expander, const View* view, Pairs* pairs) noexcept
         else:
             pairs.n_terms = first_term
     return True
+
+
+cdef bint are_free(const Expansion* expansion) noexcept nogil:
+    """Whether no question has a price, and the counts are of a kind that ``two_free_levels`` takes."""
+    cdef const State* state = expansion.state
+    cdef Index subset
+    if state.view.rows != NULL or not state.view.bits.unit or state.charges.min_support > 1:
+        return False
+    for subset in range(1, expansion.view.n_subsets):
+        if state.charges.price[expansion.origins[subset]]:
+            return False
+    return True
+
+
+cdef Cost two_free_levels(Expander expander, Expansion* expansion) noexcept nogil:
+    """The least value of any question that one more may follow. Without prices, no bound would refute one."""
+    cdef const State* state = expansion.state
+    cdef View* view = &expansion.view
+    cdef Cost unit = state.view.bits.unit, penalty = state.charges.penalty, best = INFINITE, inside, outside
+    cdef Cost* in_units
+    cdef Cost* added[2]
+    cdef Pairs pairs
+    cdef Index subset, i
+    if not (expander.fill_view(expansion) and plan_pairs(expander, view, &pairs)):
+        return INFINITE
+    for i in range(pairs.n_terms):
+        pairs.terms[i].amount //= unit
+        if pairs.terms[i].whole != NULL:
+            in_units = push_costs(expander.stack, view.stride)
+            for subset in range(view.stride if in_units != NULL else 0):
+                in_units[subset] = pairs.terms[i].whole[subset] // unit
+            pairs.terms[i].whole = in_units
+    added[0], added[1] = push_costs(expander.stack, view.stride), push_costs(expander.stack, view.stride)
+    if expander.budget.stop or count_nodes(expander.budget, 2 * (view.n_subsets - 1), view.n_subsets - 1):
+        return INFINITE
+    expander.counter.kernels.free_pairs(&view.bits, &pairs, view.n_subsets, view.stride, added)
+    cdef const Cost* first_loss = view.tally + view.stride
+    for subset in range(1, view.n_subsets):
+        inside = penalty + first_loss[subset] + added[0][subset] * unit
+        outside = penalty + first_loss[0] - first_loss[subset] + added[1][subset] * unit
+        inside = min(inside, state.decidings[0][expansion.origins[subset]])
+        outside = min(outside, state.decidings[1][expansion.origins[subset]])
+        best = min(best, penalty + inside + outside)
+    spend(expander.budget, (<Cost>view.bits.n_words + pairs.n_terms) * view.stride * view.stride // 8)
+    return best
 
 
 cdef Cost last_two_levels(

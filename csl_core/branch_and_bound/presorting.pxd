@@ -5,3 +5,10 @@ from .view cimport View
 
 
 cdef bint presort(Task task, View* view, Stack stack) noexcept nogil
+
+
+cdef inline bint has_room_to_sweep(Task task, const View* view) noexcept nogil:
+    """The sorted rows and their gains are held twice: the view's, and those of the state that is swept."""
+    cdef double n_gains = <double>view.n_rows * task.n_decisions
+    cdef double n_bytes = 2 * (12 * n_gains + 8.0 * view.n_rows * (view.lists.n_runs + 4))
+    return n_gains < 2e9 and n_bytes < task.pool.limit / 4

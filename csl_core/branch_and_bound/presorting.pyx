@@ -3,18 +3,19 @@
 from libc.string cimport memset
 
 from csl_core.budget cimport spend
-from csl_core.task cimport answer, totals_of
+from csl_core.task cimport answer, common_unit, totals_of
 from csl_core.types cimport Cost, Index
 
 from .stack cimport Mark, push, push_costs
-from .view cimport Entry
+from .view cimport Entry, Presorted
 
 
 cdef bint presort(Task task, View* view, Stack stack) noexcept nogil:
     cdef size_t n_rows = view.n_rows, n_runs = view.lists.n_runs, n_bins = view.n_subsets + n_runs
     cdef Entry* entries = <Entry*>push(stack, n_runs * n_rows * sizeof(Entry))
     view.presorted.test_of = <Index*>push(stack, n_runs * sizeof(Index))
-    view.presorted.differences = push_costs(stack, n_rows * task.n_decisions)
+    if stack.budget.stop or not list_gains(task, view, stack):
+        return False
     cdef Mark mark = stack.mark
     cdef Index* subset_of = <Index*>push(stack, n_rows * sizeof(Index))
     cdef Index* starts = <Index*>push(stack, n_bins * sizeof(Index))
@@ -40,24 +41,34 @@ cdef bint presort(Task task, View* view, Stack stack) noexcept nogil:
         if spend(stack.budget, 2 * n_rows):
             return False
     stack.mark = mark
-    take_differences(task, view)
     view.presorted.entries, view.presorted.last_winner = entries, 0
-    return not spend(stack.budget, 4 * n_rows * task.n_decisions)
+    return True
 
 
-cdef void take_differences(Task task, View* view) noexcept nogil:
-    """In their greatest common unit, the differences of a few kinds of rows are small numbers."""
-    cdef Cost* differences = view.presorted.differences
-    cdef Cost unit = 0, rest
-    cdef Index row, decision
-    cdef size_t i = 0
+cdef bint list_gains(Task task, View* view, Stack stack) noexcept nogil:
+    """What each decision saves on a row against the row's worst. With costs by class, only one saves any."""
+    cdef Presorted* rows = &view.presorted
+    cdef size_t most = <size_t>view.n_rows * (task.n_decisions - 1)
+    cdef Index n_gains = 0, row, decision
+    cdef const Cost* statistics
+    cdef Cost worst, gain, unit = 0
+    rows.worst_losses = push_costs(stack, view.n_rows)
+    rows.first_gain = <Index*>push(stack, (view.n_rows + 1) * sizeof(Index))
+    rows.decision_of = <Index*>push(stack, most * sizeof(Index))
+    rows.gains = push_costs(stack, most)
+    if stack.budget.stop:
+        return False
     for row in range(view.n_rows):
+        statistics, worst = totals_of(task, view.rows[row]), 0
+        for decision in range(1, task.n_decisions):
+            worst = max(worst, statistics[1 + decision])
+        rows.worst_losses[row], rows.first_gain[row] = statistics[1] + worst, n_gains
         for decision in range(task.n_decisions):
-            differences[i] = totals_of(task, view.rows[row])[1 + decision] if decision else 0
-            rest = max(differences[i], -differences[i])
-            while rest and rest != unit and unit != 1:
-                unit, rest = rest, unit % rest
-            i += 1
-    view.presorted.unit = max(unit, 1)
-    for i in range(<size_t>view.n_rows * task.n_decisions if unit > 1 else 0):
-        differences[i] //= unit
+            gain = worst - statistics[1 + decision] if decision else worst
+            if gain:
+                rows.decision_of[n_gains], rows.gains[n_gains], unit = decision, gain, common_unit(unit, gain)
+                n_gains += 1
+    rows.first_gain[view.n_rows], rows.unit = n_gains, max(unit, 1)
+    for row in range(n_gains if unit > 1 else 0):
+        rows.gains[row] //= unit
+    return not spend(stack.budget, 4 * <Cost>view.n_rows * task.n_decisions)

@@ -25,6 +25,7 @@ cdef Index MOST_ALLOWANCE = 30         # For a pass that only improves the polic
 cdef Index MOST_WARM_UPS = 8           # Schedule before the one with the allowance that was asked for.
 cdef int64_t QUICK_GREEDY = 1 << 23
 cdef int64_t FIRST_SLICE = 1 << 21
+cdef int64_t FIRST_SLICE_PER_CUT = 1 << 12  # Each pass starts with some work on every cut.
 cdef int64_t WORK_WORTH_THREADS = 1 << 20
 
 
@@ -47,6 +48,7 @@ cdef class Schedule:
     cdef bint limited            # Whether a limit may well end the search.
     cdef int64_t max_work
     cdef int64_t max_nodes
+    cdef int64_t first_slice
     cdef Cost forced_loss
     cdef Cost lower              # Like every value in the search, without the forced loss.
     cdef Cost upper
@@ -68,6 +70,7 @@ cdef class Schedule:
         counter = Counter(self.task, self.budget, Stack(self.task.pool, self.budget))
         may_sweep = self.allowance == UNRESTRICTED and self.task.max_depth != NONE
         start = Start(self.task, cuts, counter, may_sweep)
+        self.first_slice = max(FIRST_SLICE, FIRST_SLICE_PER_CUT * cuts.n_cuts)
         self.forced_loss = start.forced_loss
         self.upper -= self.forced_loss
         self.cache = Cache(self.task.pool, cuts.key_words, n_threads > 1)
@@ -77,7 +80,8 @@ cdef class Schedule:
 
     cdef search(self):
         cdef Index allowance
-        self.be_greedy()
+        if self.limited or self.allowance != UNRESTRICTED or not 0 <= self.task.max_depth <= SHALLOW_DEPTHS[0]:
+            self.be_greedy()
         if self.allowance == UNRESTRICTED:
             self.prove()
         else:
@@ -96,10 +100,12 @@ cdef class Schedule:
 
     cdef prove(self):
         """Run the exact pass in slices. Where a limit may end it, spend more on a good policy meanwhile."""
-        cdef int64_t work = max(min(FIRST_SLICE, self.max_work // 4), self.work()), until
+        cdef int64_t work = max(min(self.first_slice, self.max_work // 4), self.work()), until
         cdef Cost step = (self.upper - self.lower) // 16 + 1, before
         cdef Index allowance = 1
         cdef bint improving = True
+        if 0 <= self.task.max_depth <= 2:  # There are no states below that a second slice could replay.
+            work = INFINITE // 4
         while not self.run(self.goal(UNRESTRICTED), self.work() + work) and not self.has_stopped():
             work = min(2 * work, INFINITE // 4)
             until = self.work() + work // (2 if improving and self.limited else 64)

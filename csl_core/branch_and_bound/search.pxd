@@ -34,4 +34,4 @@ cdef class BranchAndBound:
     cdef bint open(self, Outcomes* outcomes, State* outcome, bint to_search) noexcept nogil
     cdef void remember(self, const State* state, const Word* key, Word hashed) noexcept nogil
     cdef void prefer_idle(self, Expansion* expansion, Index first) noexcept nogil
-    cdef void adopt(self, State* root, Cost value, Index subset, bint canonical) noexcept nogil
+    cdef void improved(self, State* root, Index subset, Cost value) noexcept nogil

@@ -16,13 +16,13 @@ from .counting cimport Counter
 from .cuts cimport ANSWER, Cut, learn, set_horizon
 from .kernels cimport Pairs
 from .order cimport best_first, coarse_to_fine
-from .pairs cimport last_two_levels, plan_pairs
+from .pairs cimport are_free, last_two_levels, plan_pairs, two_free_levels
 from .similarity cimport margin_for, share_bounds
 from .stack cimport Mark
-from .sweeps cimport suits_sweeps
 from .view cimport MUST_DECIDE, UNRESTRICTED
 import os
 cdef int ROUNDS = int(os.environ.get("ROUNDS", 0))
+cdef int FEWQ = int(os.environ.get("FEWQ", 1))
 cdef int LIGHT = int(os.environ.get("LIGHT", 0))
 
 cdef Index SHARED_LEVELS = 3  # Threads keep out of each other's way this far from the root.
@@ -71,14 +71,20 @@ cdef class BranchAndBound:
         cdef Pairs pairs
         cdef Cost least, value
         cdef Outcomes outcomes
+        cdef (Index, Cost) best = (NONE, INFINITE)
         cdef Index i
+        if by_pairs and are_free(expansion):
+            state.lower = state.upper = min(state.upper, two_free_levels(self.expander, expansion))
+            return
         if not self.expander.list_offers(expansion, min(limit, state.upper)):
             return
+        if FEWQ and is_exact and not last_two and expansion.view.plain and state.view.rows == NULL:
+            by_pairs = min(limit, state.upper) <= 3 * state.charges.penalty
         if not last_two and self.cuts.key_words == 1 and expansion.view.plain:
             self.screen(expansion, min(limit, state.upper))
         if expansion.n_offers and not self.expander.fill_view(expansion):
             return
-        if expansion.n_offers and by_pairs and suits_sweeps(&expansion.view):
+        if expansion.n_offers and by_pairs and expansion.view.suits_sweeps:
             self.sweep(expansion, min(limit, state.upper), False)
             if state.lower >= min(limit, state.upper):
                 return
@@ -105,13 +111,15 @@ cdef class BranchAndBound:
             value = expansion.offers[i].bound
             if value < limit and by_pairs:
                 value = last_two_levels(self.expander, expansion, &pairs, &expansion.offers[i])
+                value = value if last_two else max(min(value, 3 * state.charges.penalty), expansion.offers[i].bound)
             elif value < limit:
                 value = self.consider(expansion, &expansion.offers[i], limit, True, &outcomes)
             self.stack.mark = mark
             if value < limit and not self.budget.stop:
                 state.upper = value
-                if state.level == 0:
-                    self.adopt(state, value, expansion.offers[i].subset, False)
+                best = expansion.offers[i].subset, value
+            if state.level == 0 and best[0] != NONE and not self.budget.stop:
+                self.improved(state, best[0], best[1])
             least = min(least, value)
         if shared:
             atomic.add(busy_count(self.cache, state.hash), -1)
@@ -289,8 +297,8 @@ cdef class BranchAndBound:
                 expansion.offers[first] = idle
                 return
 
-    cdef void adopt(self, State* root, Cost value, Index subset, bint canonical) noexcept nogil:
-        """Hears of each better value of the start state, and of its first question's subset if that is known."""
+    cdef void improved(self, State* root, Index subset, Cost value) noexcept nogil:
+        """Hears of the start state's best question so far, after each that is tried."""
 
 
 cdef inline bint recall(Cache cache, State* state, const Word* key, Word hashed) noexcept nogil:
@@ -302,7 +310,7 @@ cdef inline bint recall(Cache cache, State* state, const Word* key, Word hashed)
 
 
 cdef inline bint is_swept(const State* state) noexcept nogil:
-    return state.depth_left == 2 and state.allowance == UNRESTRICTED and suits_sweeps(state.view)
+    return state.depth_left == 2 and state.allowance == UNRESTRICTED and state.view.suits_sweeps
 
 
 cdef inline State* heavier_first(Outcomes* outcomes, Index i) noexcept nogil:

@@ -32,7 +32,7 @@ cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes
             continue
         work += along_the_run(expansion, outcome, proved, stakes, -1)
         work += along_the_run(expansion, outcome, proved, stakes, 1)
-        if CROSS and outcome.tally != NULL and stakes.is_known and not cut.reprices:
+        if (CROSS == 2 or CROSS == 1 and outcome.depth_left != NONE) and outcome.tally != NULL and stakes.is_known and not cut.reprices:
             work += across_columns(expansion, outcome, proved, stakes)
     return work
 

@@ -27,4 +27,5 @@ cdef class Start:
     cdef void try_bits(self) noexcept nogil
     cdef bint find_segments(self, Index* segment_of) noexcept nogil
     cdef Segment* describe_segments(self) noexcept nogil
+    cdef Cost narrow_unit(self, const Index* segment_of) noexcept nogil
     cdef void set_bits(self, const Index* segment_of) noexcept nogil

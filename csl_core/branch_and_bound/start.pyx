@@ -1,12 +1,12 @@
 """The view that every pass of branch and bound starts from, with the rows in the faster of two forms."""
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memset
 
 from csl_core cimport atomic
 from csl_core.bitset cimport words_for
-from csl_core.task cimport answer, given_losses, given_weight, least, totals_of
+from csl_core.task cimport answer, common_unit, given_losses, given_weight, least, totals_of
 from .cuts cimport Cut, is_nested
 from .kernels cimport Bits, Run, Term, in_fours
 from .view cimport has_many_thresholds
@@ -129,6 +129,21 @@ cdef class Start:
             segments[i].n_terms = <Index>(terms - segments[i].terms)
         return segments
 
+    cdef Cost narrow_unit(self, const Index* segment_of) noexcept nogil:
+        """A unit in which the differences of all rows add up within 31 bits, or 0."""
+        cdef Index n_segments = self.kinds.keys.length, segment, statistic, given
+        cdef Cost* largest = <Cost*>self.task.pool.take(n_segments, sizeof(Cost))
+        cdef Cost unit = 0, total = 0, difference
+        if largest == NULL:
+            return 0
+        for segment in range(n_segments):
+            for statistic in range(2, self.counter.n_statistics):
+                difference = <Cost>key_at(self.kinds, segment)[statistic]
+                unit, largest[segment] = common_unit(unit, difference), max(largest[segment], difference, -difference)
+        for given in range(self.task.n_given):
+            total += largest[segment_of[given]]
+        return unit if unit and total // unit < INT32_MAX else 0
+
     cdef void set_bits(self, const Index* segment_of) noexcept nogil:
         """Give each given row a bit in its segment's words. Without the memory for that, the lists stay."""
         cdef View* view = &self.view
@@ -176,5 +191,5 @@ cdef class Start:
                     bins[subset] |= bins[subset - 1]
                 masks[word * view.stride + subset] = bins[subset]
         self.task.pool.release(row_at)
-        view.bits = Bits(masks, word_segments, segments, n_words)
+        view.bits = Bits(masks, word_segments, segments, n_words, self.narrow_unit(segment_of))
         view.rows = NULL

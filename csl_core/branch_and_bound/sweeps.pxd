@@ -4,14 +4,14 @@ from csl_core.budget cimport Budget
 from csl_core.types cimport Cost, Index, Weight, Word
 
 from .cuts cimport Cuts
-from .kernels cimport Kernels, Sides, Sweep
+from .kernels cimport Kernels, Sweep
 from .stack cimport Stack
-from .view cimport State, View, has_many_thresholds
+from .view cimport State
 
 
 cdef struct Sums:          # Over some rows.
     Weight weight
-    Cost loss              # Of the base decision.
+    Cost loss              # What the gains are taken from.
     Cost stake
 
 
@@ -62,21 +62,18 @@ cdef class Sweeper:
     cdef Cost first_cost
     cdef Cost* next_prices     # By run.
     cdef Word* next_key
-    cdef Sides* stumps         # By run.
     cdef Threshold* thresholds
     cdef Interval* pending
     cdef Index n_pending
 
     cdef Index solve(self, State* state, Cost limit, bint settles_ties) noexcept nogil
     cdef bint take_rows(self) noexcept nogil
-    cdef void take_differences(self) noexcept nogil
+    cdef void take_gains(self) noexcept nogil
+    cdef void sign_gains(self, Index base) noexcept nogil
     cdef void try_run(self, Index run) noexcept nogil
     cdef Index list_thresholds(self) noexcept nogil
     cdef bint narrow(self, Interval* interval) noexcept nogil
     cdef void try_batch(self, Interval* intervals, Index n_intervals) noexcept nogil
-    cdef Anchor anchor_at(self, const Threshold* threshold, const Sides* deciding, Index item) noexcept nogil
+    cdef void sweep_runs(self, const Index* chosen, Index n_chosen, Anchor* anchors) noexcept nogil
+    cdef void keep_if_best(self, Index n_inside, const Anchor* anchor) noexcept nogil
     cdef Cost limit_for(self, Index n_inside) noexcept nogil
-
-
-cdef inline bint suits_sweeps(const View* view) noexcept nogil:
-    return view.rows != NULL and view.plain and has_many_thresholds(view)

@@ -11,15 +11,15 @@ from libc.string cimport memcpy
 
 from csl_core.budget cimport count_nodes, spend
 from csl_core.prices cimport buy
-from csl_core.task cimport answer, least, totals_of
-from csl_core.types cimport NONE
+from csl_core.task cimport answer, totals_of
+from csl_core.types cimport INFINITE, NONE
 
 from .charges cimport price_of
-from .kernels cimport BATCH, VECTOR_BYTES, Run, Step, chosen_kernels
+from .kernels cimport BATCH, VECTOR_BYTES, Run, Sides, Step, chosen_kernels
 from .presorting cimport presort
 from .stack cimport Mark, push, push_costs
 from .stakes cimport Stakes, stake_of, stakes_for
-from .view cimport Entry
+from .view cimport Entry, Presorted, View
 
 # A batch leaves at most twice its size in intervals, each at most half as long as those it came from.
 cdef Index MOST_PENDING = 2 * BATCH * 33
@@ -82,16 +82,17 @@ cdef class Sweeper:
             row_of[entries[i].row], self.listed_as[n_rows] = n_rows if is_member else NONE, entries[i].row
             n_rows += is_member
 
-        self.sweep.n_rows, self.sweep.n_runs = n_rows, n_runs
+        self.sweep.n_rows, self.sweep.n_decisions = n_rows, n_decisions
         self.sweep.steps = <Step*>push(self.stack, (n_runs * n_rows + 1) * sizeof(Step))
-        self.sweep.differences = push_costs(self.stack, n_rows * n_decisions)
         self.sweep.positions = <Index*>push(self.stack, n_rows * sizeof(Index))
-        self.sweep.wholes = push(self.stack, 2 * n_decisions * VECTOR_BYTES)
+        self.sweep.first_gain = <Index*>push(self.stack, (n_rows + 1) * sizeof(Index))
+        self.sweep.decision_of = <Index*>push(self.stack, view.presorted.first_gain[n_listed] * sizeof(Index))
+        self.sweep.gains = push_costs(self.stack, view.presorted.first_gain[n_listed])
         self.sweep.sums = push(self.stack, 2 * n_decisions * VECTOR_BYTES)
+        self.sweep.leads = push(self.stack, 2 * n_decisions * VECTOR_BYTES)
         self.sums_of = <Sums*>push(self.stack, n_rows * sizeof(Sums))
         self.next_prices = push_costs(self.stack, n_runs)
         self.next_key = <Word*>push(self.stack, self.cuts.key_words * sizeof(Word))
-        self.stumps = <Sides*>push(self.stack, n_runs * sizeof(Sides))
         self.thresholds = <Threshold*>push(self.stack, n_rows * sizeof(Threshold))
         self.pending = <Interval*>push(self.stack, MOST_PENDING * sizeof(Interval))
         cdef Step* steps = self.sweep.steps
@@ -106,50 +107,52 @@ cdef class Sweeper:
                 steps[i].may_cut = -<Index>(steps[i].may_cut != steps[i + 1].may_cut)
             steps[n_rows - 1].may_cut = 0
             steps += n_rows
-        self.take_differences()
+        self.take_gains()
         return not self.budget.stop
 
-    cdef void take_differences(self) noexcept nogil:
-        """Measure from the best decision, and leave out any other that beats it on no row."""
+    cdef void take_gains(self) noexcept nogil:
+        """Copy the rows' gains, and find out whether more than two decisions have any."""
         cdef const View* view = self.state.view
-        cdef Index n_decisions = self.cuts.task.n_decisions, n_kept = 0, base, row, decision, i
-        cdef Cost* totals = push_costs(self.stack, n_decisions)
-        cdef Index* kept = <Index*>push(self.stack, n_decisions * sizeof(Index))
+        cdef const Presorted* listed = &view.presorted
         cdef Stakes stakes = stakes_for(self.cuts.task, 1)
-        cdef const Cost* listed
         cdef const Cost* statistics
-        cdef Cost size = 0, largest, difference
-        if self.budget.stop:
-            return
-        for decision in range(n_decisions):
-            totals[decision] = 0
-            for row in range(self.sweep.n_rows):
-                totals[decision] += view.presorted.differences[<size_t>self.listed_as[row] * n_decisions + decision]
-        base = least(totals, n_decisions)
-        for decision in range(n_decisions):
-            for row in range(self.sweep.n_rows if decision != base else 0):
-                listed = view.presorted.differences + <size_t>self.listed_as[row] * n_decisions
-                if listed[decision] < listed[base]:
-                    kept[n_kept] = decision
-                    n_kept += 1
-                    break
-
+        cdef Index n_gains = 0, lowest = self.sweep.n_decisions, highest = 0, row, place, gain
+        cdef Cost total = 0, largest
         self.whole = Sums(0, 0, 0)
         for row in range(self.sweep.n_rows):
-            listed, largest = view.presorted.differences + <size_t>self.listed_as[row] * n_decisions, 0
-            for i in range(n_kept):
-                difference = self.sweep.differences[<size_t>row * n_kept + i] = listed[kept[i]] - listed[base]
-                largest = max(largest, difference, -difference)
-            size += largest
-            statistics = totals_of(self.cuts.task, view.rows[self.listed_as[row]])
-            self.sums_of[row] = Sums(
-                statistics[0],
-                statistics[1] + listed[base] * view.presorted.unit,
-                stake_of(stakes, statistics, 1),
-            )
+            place, self.sweep.first_gain[row], largest = self.listed_as[row], n_gains, 0
+            for gain in range(listed.first_gain[place], listed.first_gain[place + 1]):
+                self.sweep.decision_of[n_gains] = listed.decision_of[gain]
+                self.sweep.gains[n_gains] = listed.gains[gain]
+                lowest, highest = min(lowest, listed.decision_of[gain]), max(highest, listed.decision_of[gain])
+                largest = max(largest, listed.gains[gain])
+                n_gains += 1
+            total += largest
+            statistics = totals_of(self.cuts.task, view.rows[place])
+            self.sums_of[row] = Sums(statistics[0], listed.worst_losses[place], stake_of(stakes, statistics, 1))
             add(&self.whole, &self.sums_of[row])
-        self.sweep.n_differences, self.is_narrow, self.has_stakes = n_kept, size < INT32_MAX, stakes.is_known
-        spend(self.budget, 2 * <Cost>self.sweep.n_rows * n_decisions)
+        self.sweep.first_gain[self.sweep.n_rows] = n_gains
+        self.is_narrow, self.has_stakes, self.sweep.is_signed = total < INT32_MAX, stakes.is_known, True
+        for gain in range(n_gains if highest > lowest + 1 else 0):
+            self.sweep.is_signed &= self.sweep.decision_of[gain] in (lowest, highest)
+        if self.sweep.is_signed:
+            self.sign_gains(lowest)
+        spend(self.budget, 2 * (<Cost>self.sweep.n_rows + n_gains))
+
+    cdef void sign_gains(self, Index base) noexcept nogil:
+        """Where only two decisions count, give each row a single gain: the other's over the base's."""
+        cdef Cost* net = push_costs(self.stack, self.sweep.n_rows)
+        cdef Cost of_base, of_both
+        cdef Index row, gain
+        for row in range(self.sweep.n_rows if net != NULL else 0):
+            of_base = of_both = 0
+            for gain in range(self.sweep.first_gain[row], self.sweep.first_gain[row + 1]):
+                of_both += self.sweep.gains[gain]
+                of_base += self.sweep.gains[gain] * (self.sweep.decision_of[gain] == base)
+            net[row] = of_both - 2 * of_base
+            self.sums_of[row].loss -= of_base * self.state.view.presorted.unit
+            self.whole.loss -= of_base * self.state.view.presorted.unit
+        self.sweep.gains = net
 
     cdef void try_run(self, Index run) noexcept nogil:
         """Try the thresholds of one run as the first question, until the bounds refute all that are left."""
@@ -163,11 +166,11 @@ cdef class Sweeper:
             return
         memcpy(self.next_key, self.state.key, self.cuts.key_words * sizeof(Word))
         buy(self.cuts.task, self.next_key, test_of[run])
-        for other in range(self.sweep.n_runs):
+        for other in range(self.state.view.lists.n_runs):
             self.next_prices[other] = price_of(self.cuts, self.next_key, test_of[other])
 
         self.pending[0].first, self.pending[0].end = 0, self.list_thresholds()
-        self.pending[0].below, self.pending[0].above = untried(0), untried(self.whole.stake)
+        self.pending[0].below, self.pending[0].above = anchor_at(0, 0), anchor_at(self.whole.stake, 0)
         self.n_pending = 1
         while self.n_pending and not self.budget.stop:
             n_intervals = 0
@@ -215,10 +218,10 @@ cdef class Sweeper:
 
     cdef void try_batch(self, Interval* intervals, Index n_intervals) noexcept nogil:
         """Try thresholds that divide the intervals evenly, and leave the parts between them pending."""
-        cdef Index[8] shares, chosen, n_inside
+        cdef Index[8] shares, chosen
         cdef Index n_chosen = 0, i, part
         cdef Cost length
-        cdef Sides deciding
+        cdef Anchor[8] anchors
         cdef Interval rest
         share_out(intervals, n_intervals, shares)
         for i in range(n_intervals):
@@ -226,21 +229,16 @@ cdef class Sweeper:
             for part in range(1, shares[i] + 1):
                 chosen[n_chosen] = intervals[i].first - 1 + <Index>(length * part // (shares[i] + 1))
                 n_chosen += 1
-        for i in range(BATCH):
-            n_inside[i] = self.thresholds[chosen[min(i, n_chosen - 1)]].n_inside
-        if self.is_narrow:
-            self.kernels.narrow_sweep(&self.sweep, n_inside, &deciding, self.stumps)
-        else:
-            self.kernels.sweep(&self.sweep, n_inside, &deciding, self.stumps)
-        count_nodes(self.budget, 2 * n_chosen, n_chosen)
-        spend(self.budget, 64 + <Cost>self.sweep.n_rows * self.sweep.n_runs * (1 + self.sweep.n_differences) // 2)
+        self.sweep_runs(chosen, n_chosen, anchors)
+        if self.budget.stop or count_nodes(self.budget, 2 * n_chosen, n_chosen):
+            return
 
         n_chosen = 0
         for i in range(n_intervals):
             rest = intervals[i]
             for part in range(shares[i]):
-                rest.end = chosen[n_chosen]
-                rest.above = self.anchor_at(&self.thresholds[rest.end], &deciding, n_chosen)
+                rest.end, rest.above = chosen[n_chosen], anchors[n_chosen]
+                self.keep_if_best(self.thresholds[rest.end].n_inside, &rest.above)
                 self.pending[self.n_pending] = rest
                 self.n_pending += 1
                 rest.first, rest.below = rest.end + 1, rest.above
@@ -248,25 +246,41 @@ cdef class Sweeper:
             self.pending[self.n_pending] = Interval(rest.first, intervals[i].end, rest.below, intervals[i].above)
             self.n_pending += 1
 
-    cdef Anchor anchor_at(self, const Threshold* threshold, const Sides* deciding, Index item) noexcept nogil:
-        """Price the outcomes of one first question of the batch, and keep it if it is the best so far."""
-        cdef Cost unit = self.state.view.presorted.unit, penalty = self.state.view.charges.penalty, added, value
-        cdef Anchor anchor = untried(threshold.inside.stake)
-        cdef Weight weight
-        cdef Index outside, run
-        for outside in range(2):
-            weight = self.whole.weight - threshold.inside.weight if outside else threshold.inside.weight
-            added = deciding.added[outside][item] * unit
-            for run in range(self.sweep.n_runs):
-                value = self.next_prices[run] * weight + penalty + self.stumps[run].added[outside][item] * unit
-                added = min(added, value)
-            anchor.values[outside] = added + (
-                self.whole.loss - threshold.inside.loss if outside else threshold.inside.loss
-            )
-        value = self.first_cost + anchor.values[0] + anchor.values[1]
-        if value < self.limit_for(threshold.n_inside):
-            self.best = Best(value, self.run, threshold.n_inside)
-        return anchor
+    cdef void sweep_runs(self, const Index* chosen, Index n_chosen, Anchor* anchors) noexcept nogil:
+        """Find the values of the chosen thresholds' outcomes, by a sweep for each run of second questions."""
+        cdef const View* view = self.state.view
+        cdef Cost work = 32 + (self.sweep.n_rows if self.sweep.is_signed else 2 * self.sweep.first_gain[self.sweep.n_rows])
+        cdef Index[8] n_inside
+        cdef Sides decidings, stumps
+        cdef Sums side
+        cdef Cost value
+        cdef Index run, i, outside
+        for i in range(BATCH):
+            n_inside[i] = self.thresholds[chosen[min(i, n_chosen - 1)]].n_inside
+        for i in range(n_chosen):
+            anchors[i] = anchor_at(self.thresholds[chosen[i]].inside.stake, INFINITE)
+        for run in range(view.lists.n_runs):
+            if run and self.next_prices[run] == self.cuts.prohibitive:
+                continue
+            if self.is_narrow:
+                self.kernels.narrow_sweep(&self.sweep, run, n_inside, &decidings, &stumps)
+            else:
+                self.kernels.sweep(&self.sweep, run, n_inside, &decidings, &stumps)
+            for i in range(n_chosen):
+                side = self.thresholds[chosen[i]].inside
+                for outside in range(2):
+                    value = self.next_prices[run] * side.weight + view.charges.penalty
+                    value -= stumps.gained[outside][i] * view.presorted.unit
+                    value = side.loss + min(value, -decidings.gained[outside][i] * view.presorted.unit)
+                    anchors[i].values[outside] = min(anchors[i].values[outside], value)
+                    side = Sums(self.whole.weight - side.weight, self.whole.loss - side.loss, 0)
+            if spend(self.budget, work):
+                return
+
+    cdef void keep_if_best(self, Index n_inside, const Anchor* anchor) noexcept nogil:
+        cdef Cost value = self.first_cost + anchor.values[0] + anchor.values[1]
+        if value < self.limit_for(n_inside):
+            self.best = Best(value, self.run, n_inside)
 
     cdef Cost limit_for(self, Index n_inside) noexcept nogil:
         """A tie goes to the earlier threshold, if ties are being settled."""
@@ -277,9 +291,9 @@ cdef inline void add(Sums* total, const Sums* more) noexcept nogil:
     total[0] = Sums(total.weight + more.weight, total.loss + more.loss, total.stake + more.stake)
 
 
-cdef inline Anchor untried(Cost stake) noexcept nogil:
+cdef inline Anchor anchor_at(Cost stake, Cost value) noexcept nogil:
     cdef Anchor anchor
-    anchor.stake, anchor.values[0], anchor.values[1] = stake, 0, 0
+    anchor.stake, anchor.values[0], anchor.values[1] = stake, value, value
     return anchor
 
 

@@ -170,22 +170,27 @@ TARGET static int64_t KERNEL(best_stump)(
                              : KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, NULL, NULL, 0).upper;
 }
 
-TARGET static void KERNEL(pair_stumps)(
-    const csl_bits *bits, const csl_pairs *pairs, size_t stride, size_t subset, const int64_t *price,
-    const int64_t *weights, int64_t *added) {
-    int64_t *counts = pairs->counts;
+/* For each segment, count the rows that one subset shares with each of those from ``first`` on. */
+TARGET CSL_INLINE void KERNEL(count_pairs)(
+    const csl_bits *bits, size_t stride, size_t subset, size_t first, int64_t *counts) {
     for (int32_t word = 0; word < bits->n_words; word++) {
         const uint64_t *masks = bits->masks + word * stride;
         const vector chosen = splat(masks[subset]);
         if (word == 0 || bits->segment_of[word] != bits->segment_of[word - 1]) {
             counts += word ? stride : 0;
-            EACH_BLOCK(at, stride) store(counts + at, count_bits(both(load(masks + at), chosen)));
+            for (size_t at = first; at < stride; at += WIDTH)
+                store(counts + at, count_bits(both(load(masks + at), chosen)));
         } else if (masks[subset]) {
-            EACH_BLOCK(at, stride)
+            for (size_t at = first; at < stride; at += WIDTH)
                 store(counts + at, add(load(counts + at), count_bits(both(load(masks + at), chosen))));
         }
     }
+}
 
+TARGET static void KERNEL(pair_stumps)(
+    const csl_bits *bits, const csl_pairs *pairs, size_t stride, size_t subset, const int64_t *price,
+    const int64_t *weights, int64_t *added) {
+    KERNEL(count_pairs)(bits, stride, subset, 0, pairs->counts);
     vector best_in = splat(CSL_INFINITE), best_out = best_in;
     EACH_BLOCK(at, stride) {
         /* The four cells of a pair of cuts: inside both, only the first, only the second, and neither. */
@@ -205,6 +210,48 @@ TARGET static void KERNEL(pair_stumps)(
     }
     added[0] = least_item(best_in);
     added[1] = least_item(best_out);
+}
+
+/* Each pair is counted once, and serves with either subset as the first question. */
+TARGET CSL_INLINE void KERNEL(free_pairs_as)(
+    const csl_bits *bits, const csl_pairs *pairs, size_t n_subsets, size_t stride, int64_t *const *added,
+    int32_t n_terms, int is_one_sum) {
+    int64_t *const added_in = added[0], *const added_out = added[1];
+    const csl_pair_term *const terms = pairs->terms;
+    EACH_BLOCK(at, stride) store(added_in + at, splat(0)), store(added_out + at, splat(0));
+    for (size_t subset = 1; subset < n_subsets; subset++) {
+        const size_t first_block = subset / WIDTH * WIDTH;
+        KERNEL(count_pairs)(bits, stride, subset, first_block, pairs->counts);
+        vector best_in = splat(added_in[subset]), best_out = splat(added_out[subset]);
+        for (size_t at = first_block; at < stride; at += WIDTH) {
+            vector sum = splat(0), in_both = sum, in_first = sum, in_second = sum, in_neither = sum;
+            for (int32_t i = 0; i < n_terms; i++) {
+                sum = add(sum, small_times(load(terms[i].counts + at), splat(terms[i].amount)));
+                if (is_one_sum ? i + 1 < n_terms : terms[i].whole == NULL) continue;
+                const int64_t *whole = terms[i].whole;
+                const vector only_second = sub(load(whole + at), sum);
+                in_both = small_least(in_both, sum);
+                in_first = small_least(in_first, sub(splat(whole[subset]), sum));
+                in_second = small_least(in_second, only_second);
+                in_neither = small_least(in_neither, sub(splat(whole[0] - whole[subset]), only_second));
+                sum = splat(0);
+            }
+            best_in = small_least(best_in, add(in_both, in_first));
+            best_out = small_least(best_out, add(in_second, in_neither));
+            store(added_in + at, small_least(load(added_in + at), add(in_both, in_second)));
+            store(added_out + at, small_least(load(added_out + at), add(in_first, in_neither)));
+        }
+        added_in[subset] = least_item(best_in);
+        added_out[subset] = least_item(best_out);
+    }
+}
+
+TARGET static void KERNEL(free_pairs)(
+    const csl_bits *bits, const csl_pairs *pairs, size_t n_subsets, size_t stride, int64_t *const *added) {
+    if (pairs->n_terms == 2 && pairs->terms[0].whole == NULL)
+        KERNEL(free_pairs_as)(bits, pairs, n_subsets, stride, added, 2, 1);
+    else
+        KERNEL(free_pairs_as)(bits, pairs, n_subsets, stride, added, pairs->n_terms, 0);
 }
 
 #undef EACH_BLOCK

@@ -23,7 +23,9 @@
 #define greatest csl_greatest
 #define least_item(a) (a)
 #define times(a, b) ((a) * (b))
-#define count_times(count, b) ((count) * (b))
+#define count_times times
+#define small_times times
+#define small_least least
 #ifdef __aarch64__
 #define count_bits(a) __builtin_popcountll(a)
 #else
@@ -39,8 +41,8 @@ CSL_INLINE int64_t csl_greatest(int64_t a, int64_t b) { return a > b ? a : b; }
 
 #define KERNELS(name, narrow)                                                                           \
     {#name, csl_##name##_count, csl_##name##_compress, csl_##name##_accumulate, csl_##name##_subtract,  \
-     csl_##name##_look_ahead, csl_##name##_best_stump, csl_##name##_pair_stumps, csl_##name##_sweep,    \
-     csl_##narrow##_sweep}
+     csl_##name##_look_ahead, csl_##name##_best_stump, csl_##name##_pair_stumps,                        \
+     csl_##name##_free_pairs, csl_##name##_sweep, csl_##narrow##_sweep}
 
 static const csl_kernels csl_portable_kernels = KERNELS(portable, portable);
 
@@ -68,6 +70,8 @@ static const csl_kernels csl_portable_kernels = KERNELS(portable, portable);
 #define least_item csl_avx2_least_item
 #define times csl_avx2_times
 #define count_times csl_avx2_count_times
+#define small_times _mm256_mul_epi32
+#define small_least _mm256_min_epi32 /* Right for both halves of an item that fits in the lower. */
 #define count_bits csl_avx2_count_bits
 
 TARGET CSL_INLINE vector least(vector a, vector b) { return _mm256_blendv_epi8(a, b, above(a, b)); }

@@ -26,8 +26,11 @@ cdef struct Entry:         # A row's place in one run.
 cdef struct Presorted:     # A view's rows in the order of every run, for the sweeps.
     Entry* entries         # [run][position]. NULL until a sweep needs them.
     Index* test_of         # By run.
-    Cost* differences      # [row][decision]: the loss less the first decision's, in units.
-    Cost unit              # The greatest that divides them all.
+    Cost* worst_losses     # By row.
+    Index* first_gain      # By row, and one more: where its gains start.
+    Index* decision_of     # By gain.
+    Cost* gains            # What a decision saves on a row against the worst, in units. None is 0.
+    Cost unit
     Index last_winner      # The run of the best first question in the latest sweep.
 
 
@@ -39,6 +42,7 @@ cdef struct View:
     Charges charges
     Cost third_price       # Taking a test at this price or above leaves the two cheapest as they are.
     bint plain
+    bint suits_sweeps      # Whether its states with two questions left are solved by sweeps.
     Word* closure
     # The rows, in one of two forms.
     Bits bits
