@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from csl._input.cells.readers import plain_cell
 from csl.exceptions import InputError
 
-_MOST_TO_SEARCH = 256  # Among more distinct values, rows are found faster in their sorted order.
+_MOST_TO_SEARCH = 256  # Among more distinct values, sorting the rows beats searching for each.
 
 
 class CellTypeError(InputError, TypeError):
@@ -139,15 +139,9 @@ def factorize(column: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
         occurs = np.bincount(column.astype(np.intp, copy=False)) > 0  # Counting beats sorting.
         return (np.cumsum(occurs) - 1)[column], np.flatnonzero(occurs).tolist()
     if is_numeric(column):
-        distinct = np.unique(column)
+        codes, distinct = _ranks(column)
         values = distinct.tolist()
-        if values and values[-1] != values[-1]:
-            values[-1] = None
-        if len(distinct) < _MOST_TO_SEARCH:
-            return np.searchsorted(distinct, column), values
-        order, codes = np.argsort(column), np.empty(len(column), np.intp)
-        codes[order] = np.searchsorted(distinct, column[order])
-        return codes, values
+        return codes, [*values[:-1], None] if values and values[-1] != values[-1] else values
     cells = column.tolist()
     try:
         values = in_order(set(cells))
@@ -155,3 +149,10 @@ def factorize(column: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
         raise CellTypeError(error) from error
     index = {value: code for code, value in enumerate(values)}
     return np.fromiter(map(index.__getitem__, cells), dtype=np.intp, count=len(cells)), values
+
+
+def _ranks(numbers: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    if len(np.unique(numbers[: 2 * _MOST_TO_SEARCH])) > _MOST_TO_SEARCH:
+        return np.unique(numbers, return_inverse=True)[::-1]
+    distinct = np.unique(numbers)
+    return np.searchsorted(distinct, numbers), distinct

@@ -13,16 +13,14 @@ from .stack cimport Mark, push
 from .stakes cimport Stakes, stake_of, stakes_for
 from .view cimport View
 
-import os
-cdef Index FEWEST_TO_COMPARE = int(os.environ.get("FEW", 24))  # Among fewer subsets, duplicates cost less than the search for them.
-cdef int DUP2 = int(os.environ.get("DUP2", 1))
+cdef Index FEWEST_TO_COMPARE = 24  # Among fewer subsets, duplicates cost less than the search for them.
 
 
 cdef void drop_dominated(Task task, Stack stack, const State* state, Index* places) noexcept nogil:
     """Set the places of dominated subsets to NONE."""
     if task.penalty and task.min_support == 1 and not task.has_openers:
         drop_negligible(task, state, places)
-    if state.view.rows == NULL and state.view.n_subsets >= FEWEST_TO_COMPARE and (DUP2 or state.depth_left != 2):
+    if state.view.rows == NULL and state.view.n_subsets >= FEWEST_TO_COMPARE:
         drop_duplicates(stack, state, places)
 
 

@@ -21,6 +21,7 @@ cdef class Expander:
     cdef bint open(self, State* state, const State* sibling, bint to_search) noexcept nogil
     cdef bint choose_subsets(self, State* state, Expansion* expansion) noexcept nogil
     cdef bint list_offers(self, Expansion* expansion, Cost limit) noexcept nogil
+    cdef Offer offer_at(self, const State* state, Index subset) noexcept nogil
     cdef bint fill_view(self, Expansion* expansion) noexcept nogil
     cdef bint outcomes(self, Expansion* expansion, const Offer* offer, Outcomes* outcomes) noexcept nogil
     cdef bint charge(self, Outcomes* outcomes) noexcept nogil

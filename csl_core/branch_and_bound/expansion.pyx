@@ -138,7 +138,7 @@ cdef class Expander:
         view.n_subsets, view.stride = n_subsets, in_fours(n_subsets)
         for subset in range(n_subsets, view.stride):
             cuts[subset], origins[subset] = cuts[0], 0
-        view.cuts, view.plain, view.closure = cuts, plain, closure
+        view.cuts, view.plain, view.closure, view.tally = cuts, plain, closure, NULL
         expansion.state, expansion.origins, expansion.places = state, origins, places
         return not spend(self.budget, 32 + 4 * above.stride)
 
@@ -172,12 +172,21 @@ cdef class Expander:
         expansion.offers, expansion.n_offers, expansion.least_cut_off = offers, n_offers, least_cut_off
         return not (self.budget.stop or count_nodes(self.budget, 0, n_legal))
 
+    cdef Offer offer_at(self, const State* state, Index subset) noexcept nogil:
+        """One question that is known to be legal, in a search without restriction."""
+        cdef Offer offer
+        read_offer(self.cuts, state, subset, &offer)
+        offer.allowance, offer.spacing, offer.gain = UNRESTRICTED, 0, 0
+        return offer
+
     cdef bint fill_view(self, Expansion* expansion) noexcept nogil:
-        """Finish the state's view, when the first of its outcomes must be opened."""
+        """Finish the state's view, unless that is done. It can wait until an outcome must be opened."""
         cdef const State* state = expansion.state
         cdef View* view = &expansion.view
         cdef const Index* origins = expansion.origins
         cdef size_t stride = view.stride, n_statistics = self.counter.n_statistics, statistic, subset
+        if view.tally != NULL:
+            return True
         cdef Cost* prices = push_costs(self.stack, stride)
         cdef Cost* next_prices = push_costs(self.stack, stride)
         cdef const Cost* source

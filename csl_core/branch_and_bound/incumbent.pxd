@@ -4,14 +4,15 @@ from .search cimport BranchAndBound
 from .cuts cimport Cut
 from csl_core.pool cimport Array
 from csl_core.types cimport Cost, Index
-from .view cimport Expansion, State
+from .view cimport Expansion, Offer, State
 
 
 cdef struct Goal:          # What one pass looks for: a policy that costs less than the limit.
     Cost limit
     Index allowance
     Index max_depth
-    bint canonical         # Ties are to be settled. The value is known to be just below the limit.
+    bint canonical         # Ties are to be settled.
+    bint is_known          # The value is known to be just below the limit, and only its policy is wanted.
 
 
 cdef struct Move:          # A node of a policy, in preorder.
@@ -32,11 +33,12 @@ cdef class Searcher(BranchAndBound):
     cdef Cost first_bound      # The start state's lookahead.
     cdef Cost proved           # Its lower bound after the last pass, if that finished. Otherwise NONE.
 
+    cdef Index first_question(self, const State* root, bint canonical) noexcept nogil
     cdef void adopt(self, State* root, Cost value, Index subset, bint canonical) noexcept nogil
     cdef bint record_stump(self, const State* state, Cost value, Index index) noexcept nogil
     cdef Move* add_move(self, Index parent, Index outcome) noexcept nogil
     cdef void run(self, Goal goal) noexcept nogil
     cdef bint record(self, State* state, Cost value, Index subset, Index parent, bint canonical) noexcept nogil
-    cdef Index first_attaining(self, Expansion* expansion, Cost value, bint canonical) noexcept nogil
-    cdef Index attaining(self, Expansion* expansion, Cost value, bint first, bint descend) noexcept nogil
+    cdef bint find_offer(self, Expansion*, Cost value, Index subset, bint canonical, Offer*) noexcept nogil
+    cdef bint attain(self, Expansion*, Cost value, bint first, bint descend, Offer*) noexcept nogil
     cdef list moves(self)

@@ -12,7 +12,7 @@ from .cuts cimport ANSWER, AT_MOST, AT_MOST_OR_BLANK
 from .order cimport coarse_to_fine
 from .stack cimport Mark
 from csl_core.types cimport INFINITE, NONE, Weight
-from .view cimport UNRESTRICTED, Offer, Outcomes, View
+from .view cimport UNRESTRICTED, Outcomes, View
 
 cdef Cost WORK_BETWEEN_ADOPTIONS = 16  # Times that of the last.
 
@@ -37,8 +37,8 @@ cdef class Searcher(BranchAndBound):
             return
         if goal.max_depth == self.start.task.max_depth:
             self.first_bound = root.lower
-        self.best_value = INFINITE
-        if goal.canonical:
+        self.best_value, self.swept_subset = INFINITE, NONE
+        if goal.is_known:
             self.adopt(&root, goal.limit - 1, NONE, True)
         else:
             if root.upper < goal.limit:
@@ -48,10 +48,16 @@ cdef class Searcher(BranchAndBound):
             if root.lower < min(goal.limit, root.upper) and not self.budget.stop:
                 self.search(&root, goal.limit)
             if root.upper < goal.limit and not self.budget.stop:
-                # A better value than this thread's own may have come from another.
-                self.adopt(&root, root.upper, self.best_subset if root.upper == self.best_value else NONE, False)
+                self.adopt(&root, root.upper, self.first_question(&root, goal.canonical), goal.canonical)
         if not self.budget.stop:
             self.proved = root.lower
+
+    cdef Index first_question(self, const State* root, bint canonical) noexcept nogil:
+        """The subset that the finished pass found best, or NONE if it must be looked for."""
+        if root.depth_left == 2 and root.charges.min_support == 1 and self.swept_subset != NONE:
+            return self.swept_subset
+        # A better value than this thread's own may have come from another.
+        return self.best_subset if self.best_value == root.upper and not canonical else NONE
 
     cdef void improved(self, State* root, Index subset, Cost value) noexcept nogil:
         """Recovering a policy repeats some of the search. It waits until that is a small part of the work."""
@@ -81,6 +87,7 @@ cdef class Searcher(BranchAndBound):
         cdef Expansion expansion
         cdef Outcomes outcomes
         cdef State* outcome
+        cdef Offer offer
         if move == NULL:
             return False
         if value == state.deciding:
@@ -88,17 +95,13 @@ cdef class Searcher(BranchAndBound):
             return True
         if state.depth_left == 1 and self.record_stump(state, value, index):
             return not self.budget.stop
-        if not self.expander.choose_subsets(state, &expansion):
+        if not (self.expander.choose_subsets(state, &expansion) and self.expander.fill_view(&expansion)):
             return False
-        if not (self.expander.list_offers(&expansion, value + 1) and self.expander.fill_view(&expansion)):
+        if not self.find_offer(&expansion, value, subset, canonical, &offer):
             return False
-
-        if subset == NONE:
-            subset = self.first_attaining(&expansion, value, canonical)
-        cdef const Offer* offer = offer_at(&expansion, subset)
-        if offer == NULL or self.ask(&expansion, offer, value + 1, True, &outcomes) != value:
+        if self.ask(&expansion, &offer, value + 1, True, &outcomes) != value:
             return False
-        move.cut = state.view.cuts[subset]
+        move.cut = state.view.cuts[offer.subset]
         for i in range(outcomes.count):
             outcome = &outcomes.states[i]
             if self.budget.stop or not self.open(&outcomes, outcome, True):
@@ -139,36 +142,42 @@ cdef class Searcher(BranchAndBound):
             move[0] = Move(parent, outcome, NULL, NONE)
         return move
 
-    cdef Index first_attaining(self, Expansion* expansion, Cost value, bint canonical) noexcept nogil:
-        """The subset of a question that attains the state's value, or NONE if the search must stop.
+    cdef bint find_offer(
+        self, Expansion* expansion, Cost value, Index subset, bint canonical, Offer* found
+    ) noexcept nogil:
+        """Find a question that attains the state's value. Returns False if the search must stop.
 
         The canonical one is the first, which can take more search. Otherwise one that the cache vouches for
         will do.
         """
         cdef State* state = expansion.state
         cdef bint is_exact = state.allowance == UNRESTRICTED
-        cdef Index found = NONE
-        if is_exact and state.depth_left == 2 and state.charges.min_support == 1:
-            if expansion.view.suits_sweeps:
-                return self.sweep(expansion, value + 1, canonical)
-        cdef bint bisects = is_exact and state.depth_left != 1
-        bisects = bisects and coarse_to_fine(expansion, self.stack, canonical or state.depth_left == 2)
-        if not (canonical or bisects):
-            found = self.attaining(expansion, value, False, False)
-        return self.attaining(expansion, value, canonical, True) if found == NONE else found
+        if is_exact and subset == NONE and state.depth_left == 2 and expansion.view.suits_sweeps:
+            subset = self.sweep(expansion, value + 1, canonical) if state.charges.min_support == 1 else NONE
+        if is_exact and subset != NONE:
+            found[0] = self.expander.offer_at(state, subset)
+            return True
+        if self.budget.stop or not self.expander.list_offers(expansion, value + 1):
+            return False
+        if is_exact and state.depth_left != 1:
+            if coarse_to_fine(expansion, self.stack, canonical or state.depth_left == 2):
+                return self.attain(expansion, value, canonical, True, found)
+        if not canonical and self.attain(expansion, value, False, False, found):
+            return True
+        return self.attain(expansion, value, canonical, True, found)
 
-    cdef Index attaining(self, Expansion* expansion, Cost value, bint first, bint descend) noexcept nogil:
+    cdef bint attain(self, Expansion* expansion, Cost value, bint first, bint descend, Offer* found) noexcept nogil:
+        """Look through the offers for any of this value, or for the first in the order of their subsets."""
         cdef Mark mark = self.stack.mark
         cdef Outcomes outcomes
-        cdef Index found = NONE, i
+        cdef bint has_found = False
+        cdef Index i
         for i in range(expansion.n_offers):
-            if found == NONE or (first and expansion.offers[i].subset < found):
+            if not self.budget.stop and (not has_found or (first and expansion.offers[i].subset < found.subset)):
                 if self.consider(expansion, &expansion.offers[i], value + 1, descend, &outcomes) == value:
-                    found = expansion.offers[i].subset
+                    found[0], has_found = expansion.offers[i], True
                 self.stack.mark = mark
-                if self.budget.stop:
-                    return NONE
-        return found
+        return has_found and not self.budget.stop
 
     cdef list moves(self):
         """The incumbent as csl's moves."""
@@ -185,14 +194,6 @@ cdef class Searcher(BranchAndBound):
                 blanks_low = move.cut.kind == AT_MOST_OR_BLANK
                 moves.append((move.parent, outcome, move.cut.column, rank, blanks_low, NONE))
         return moves
-
-
-cdef const Offer* offer_at(const Expansion* expansion, Index subset) noexcept nogil:
-    cdef Index i
-    for i in range(expansion.n_offers):
-        if expansion.offers[i].subset == subset:
-            return &expansion.offers[i]
-    return NULL
 
 
 cdef Index best_decision(const State* state, Index subset, bint outside, Index n_statistics) noexcept nogil:

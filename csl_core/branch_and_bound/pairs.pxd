@@ -6,7 +6,7 @@ from .view cimport Expansion, Offer, View
 
 cdef bint plan_pairs(Expander expander, const View* view, Pairs* pairs) noexcept nogil
 
-cdef bint are_free(const Expansion* expansion) noexcept nogil
+cdef bint are_free(const View* view) noexcept nogil
 
 cdef Cost two_free_levels(Expander expander, Expansion* expansion) noexcept nogil
 

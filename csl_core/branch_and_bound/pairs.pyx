@@ -49,16 +49,13 @@ cdef bint plan_pairs(Expander expander, const View* view, Pairs* pairs) noexcept
     return True
 
 
-cdef bint are_free(const Expansion* expansion) noexcept nogil:
+cdef bint are_free(const View* view) noexcept nogil:
     """Whether no question has a price, and the counts are of a kind that ``two_free_levels`` takes."""
-    cdef const State* state = expansion.state
     cdef Index subset
-    if state.view.rows != NULL or not state.view.bits.unit or state.charges.min_support > 1:
-        return False
-    for subset in range(1, expansion.view.n_subsets):
-        if state.charges.price[expansion.origins[subset]]:
+    for subset in range(1, view.n_subsets):
+        if view.charges.price[subset]:
             return False
-    return True
+    return view.rows == NULL and view.bits.unit and view.charges.min_support == 1
 
 
 cdef Cost two_free_levels(Expander expander, Expansion* expansion) noexcept nogil:
@@ -70,7 +67,7 @@ cdef Cost two_free_levels(Expander expander, Expansion* expansion) noexcept nogi
     cdef Cost* added[2]
     cdef Pairs pairs
     cdef Index subset, i
-    if not (expander.fill_view(expansion) and plan_pairs(expander, view, &pairs)):
+    if not plan_pairs(expander, view, &pairs):
         return INFINITE
     for i in range(pairs.n_terms):
         pairs.terms[i].amount //= unit

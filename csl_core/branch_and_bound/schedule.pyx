@@ -80,14 +80,18 @@ cdef class Schedule:
 
     cdef search(self):
         cdef Index allowance
-        if self.limited or self.allowance != UNRESTRICTED or not 0 <= self.task.max_depth <= SHALLOW_DEPTHS[0]:
+        cdef bint is_quick = self.allowance == UNRESTRICTED and not self.limited and self.task.max_depth != NONE
+        if is_quick and self.task.max_depth <= 2:  # One pass does it all.
+            self.run(Goal(self.upper + 1, UNRESTRICTED, self.task.max_depth, True, False), INFINITE)
+            return
+        if not (is_quick and self.task.max_depth <= 3):
             self.be_greedy()
         if self.allowance == UNRESTRICTED:
             self.prove()
         else:
             for allowance in [*range(1, min(self.allowance, MOST_WARM_UPS)), self.allowance]:
                 self.run(self.goal(allowance), INFINITE)
-        self.run(Goal(self.upper + 1, self.allowance, self.task.max_depth, True), INFINITE)
+        self.run(Goal(self.upper + 1, self.allowance, self.task.max_depth, True, True), INFINITE)
 
     cdef be_greedy(self):
         """A pass gives a policy only as it ends. Where the first is long, shallow ones go before it."""
@@ -95,7 +99,7 @@ cdef class Schedule:
         if not self.run(self.goal(0), QUICK_GREEDY):
             for depth in SHALLOW_DEPTHS:
                 if self.task.max_depth == NONE or depth < self.task.max_depth:
-                    self.run(Goal(self.upper, 0, depth, False), INFINITE)
+                    self.run(Goal(self.upper, 0, depth, False, False), INFINITE)
             self.run(self.goal(0), INFINITE)
 
     cdef prove(self):
@@ -115,11 +119,11 @@ cdef class Schedule:
                 improving = self.upper < before or allowance < 4
             until = self.work() + work // 64
             while self.lower + step < self.upper:
-                if not self.run(Goal(self.lower + step, UNRESTRICTED, self.task.max_depth, False), until):
+                if not self.run(Goal(self.lower + step, UNRESTRICTED, self.task.max_depth, False, False), until):
                     break
 
     cdef Goal goal(self, Index allowance):
-        return Goal(self.upper, allowance, self.task.max_depth, False)
+        return Goal(self.upper, allowance, self.task.max_depth, False, False)
 
     cdef bint run(self, Goal goal, int64_t until) except -1:
         """Run one pass until the work done reaches ``until``, and return whether it finished."""

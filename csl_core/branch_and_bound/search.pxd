@@ -4,6 +4,7 @@ from csl_core.budget cimport Budget
 from .cache cimport Cache
 from .cuts cimport Cuts
 from .expansion cimport Expander
+from .kernels cimport Pairs
 from .stack cimport Stack
 from .start cimport Start
 from csl_core.types cimport Cost, Index, Moat, Word
@@ -22,10 +23,12 @@ cdef class BranchAndBound:
     cdef Sweeper sweeper
     cdef Moat before
     cdef int64_t newly_filled  # Entries of the cache that it has not been told of.
+    cdef Index swept_subset    # The best first question of the last state that was swept in its own view.
     cdef Moat after
 
     cdef void search(self, State* state, Cost limit) noexcept nogil
     cdef void branch(self, Expansion* expansion, Cost limit) noexcept nogil
+    cdef void try_offers(self, Expansion* expansion, Cost limit, const Pairs* pairs) noexcept nogil
     cdef void screen(self, Expansion* expansion, Cost limit) noexcept nogil
     cdef Cost consider(self, Expansion*, const Offer*, Cost limit, bint descend, Outcomes*) noexcept nogil
     cdef Index sweep(self, Expansion* expansion, Cost limit, bint settles_ties) noexcept nogil

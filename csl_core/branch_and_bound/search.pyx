@@ -14,16 +14,11 @@ from .cache cimport EXACT, FLAG_BITS, bucket_of, busy_count, entry_for, look_up,
 from .charges cimport pay
 from .counting cimport Counter
 from .cuts cimport ANSWER, Cut, learn, set_horizon
-from .kernels cimport Pairs
 from .order cimport best_first, coarse_to_fine
 from .pairs cimport are_free, last_two_levels, plan_pairs, two_free_levels
 from .similarity cimport margin_for, share_bounds
 from .stack cimport Mark
-from .view cimport MUST_DECIDE, UNRESTRICTED
-import os
-cdef int ROUNDS = int(os.environ.get("ROUNDS", 0))
-cdef int FEWQ = int(os.environ.get("FEWQ", 1))
-cdef int LIGHT = int(os.environ.get("LIGHT", 0))
+from .view cimport MUST_DECIDE, UNRESTRICTED, View
 
 cdef Index SHARED_LEVELS = 3  # Threads keep out of each other's way this far from the root.
 cdef double FIRST_SHARE = 0.95  # Of what an outcome would get in proportion to its claim.
@@ -63,43 +58,45 @@ cdef class BranchAndBound:
         self.stack.mark, self.lasting.mark = mark, lasting_mark
 
     cdef void branch(self, Expansion* expansion, Cost limit) noexcept nogil:
-        """Try each question that might beat both the limit and the best so far."""
+        """Solve the state by the quickest means that its view allows."""
         cdef State* state = expansion.state
-        cdef bint last_two = state.depth_left == 2, is_exact = state.allowance == UNRESTRICTED
-        cdef bint shared = self.cache.shared and state.level < SHARED_LEVELS and not last_two
-        cdef bint by_pairs = last_two and expansion.view.plain and is_exact
+        cdef View* view = &expansion.view
+        cdef bint is_exact = state.allowance == UNRESTRICTED, is_listed = state.view.rows != NULL
+        cdef bint by_pairs = state.depth_left == 2 and view.plain and is_exact
         cdef Pairs pairs
-        cdef Cost least, value
-        cdef Outcomes outcomes
-        cdef (Index, Cost) best = (NONE, INFINITE)
-        cdef Index i
-        if by_pairs and are_free(expansion):
+        if by_pairs and not self.expander.fill_view(expansion):
+            return
+        if by_pairs and are_free(view):
             state.lower = state.upper = min(state.upper, two_free_levels(self.expander, expansion))
+        elif by_pairs and view.suits_sweeps:
+            self.swept_subset = self.sweep(expansion, min(limit, state.upper), settles_ties=state.level == 0)
+            by_pairs = False  # Under min_support that only gave a bound. The offers are then bisected.
+        limit = min(limit, state.upper)
+        if state.lower >= limit or not self.expander.list_offers(expansion, limit):
             return
-        if not self.expander.list_offers(expansion, min(limit, state.upper)):
-            return
-        if FEWQ and is_exact and not last_two and expansion.view.plain and state.view.rows == NULL:
-            by_pairs = min(limit, state.upper) <= 3 * state.charges.penalty
-        if not last_two and self.cuts.key_words == 1 and expansion.view.plain:
-            self.screen(expansion, min(limit, state.upper))
+
+        if state.depth_left != 2 and self.cuts.key_words == 1 and view.plain:
+            self.screen(expansion, limit)
         if expansion.n_offers and not self.expander.fill_view(expansion):
             return
-        if expansion.n_offers and by_pairs and expansion.view.suits_sweeps:
-            self.sweep(expansion, min(limit, state.upper), False)
-            if state.lower >= min(limit, state.upper):
-                return
-            by_pairs = False
-        if expansion.n_offers and by_pairs and not plan_pairs(self.expander, &expansion.view, &pairs):
+        if by_pairs and not plan_pairs(self.expander, view, &pairs):
             return
-        if not (is_exact and not by_pairs and coarse_to_fine(expansion, self.stack, last_two)):
-            # In their own order, thresholds let each tally of a list start from the last.
-            if not last_two or state.view.rows == NULL:
+        if by_pairs or not is_exact or not coarse_to_fine(expansion, self.stack, state.depth_left == 2):
+            # In their own order, the last thresholds let each tally of a list start from the one before.
+            if not (state.depth_left == 2 and is_listed):
                 best_first(expansion)
+        self.try_offers(expansion, limit, &pairs if by_pairs else NULL)
 
+    cdef void try_offers(self, Expansion* expansion, Cost limit, const Pairs* pairs) noexcept nogil:
+        """Try each question that might beat both the limit and the best so far."""
+        cdef State* state = expansion.state
+        cdef bint shared = self.cache.shared and state.level < SHARED_LEVELS and state.depth_left != 2
         cdef Mark mark = self.stack.mark
+        cdef Cost least = expansion.least_cut_off, best_value = INFINITE, value
+        cdef Index best_subset = NONE, i
+        cdef Outcomes outcomes
         if shared:
             atomic.add(busy_count(self.cache, state.hash), 1)
-        least = expansion.least_cut_off
         for i in range(expansion.n_offers):
             if shared:
                 recall(self.cache, state, state.key, state.hash)
@@ -109,17 +106,16 @@ cdef class BranchAndBound:
                 least = state.lower
                 break
             value = expansion.offers[i].bound
-            if value < limit and by_pairs:
-                value = last_two_levels(self.expander, expansion, &pairs, &expansion.offers[i])
-                value = value if last_two else max(min(value, 3 * state.charges.penalty), expansion.offers[i].bound)
+            if value < limit and pairs != NULL:
+                value = last_two_levels(self.expander, expansion, pairs, &expansion.offers[i])
             elif value < limit:
                 value = self.consider(expansion, &expansion.offers[i], limit, True, &outcomes)
             self.stack.mark = mark
             if value < limit and not self.budget.stop:
-                state.upper = value
-                best = expansion.offers[i].subset, value
-            if state.level == 0 and best[0] != NONE and not self.budget.stop:
-                self.improved(state, best[0], best[1])
+                state.upper = best_value = value
+                best_subset = expansion.offers[i].subset
+            if state.level == 0 and best_subset != NONE and not self.budget.stop:
+                self.improved(state, best_subset, best_value)
             least = min(least, value)
         if shared:
             atomic.add(busy_count(self.cache, state.hash), -1)
@@ -236,12 +232,12 @@ cdef class BranchAndBound:
         for i in range(outcomes.count):
             claims += claim_of(&outcomes.states[i])
         for i in range(2 * outcomes.count):
-            outcome = heavier_first(outcomes, (i if i < outcomes.count else i - outcomes.count) ^ (LIGHT if outcomes.count == 2 else 0))
+            outcome = heavier_first(outcomes, i if i < outcomes.count else i - outcomes.count)
             if outcome.lower == outcome.upper:
                 continue
             before, wanted, claim = outcome.lower, limit - value, claim_of(outcome)
             # The last two levels cost as much under any limit, so they are not worth two rounds.
-            if i < outcomes.count and claim < 0.999 * claims and (outcome.depth_left != 2 or (ROUNDS and is_swept(outcome))):
+            if i < outcomes.count and claim < 0.999 * claims and outcome.depth_left != 2:
                 wanted = min(wanted, <Cost>(FIRST_SHARE * wanted * claim / claims) + 1)
             claims -= claim
             if is_swept(outcome):
@@ -320,4 +316,4 @@ cdef inline State* heavier_first(Outcomes* outcomes, Index i) noexcept nogil:
 
 cdef inline double claim_of(const State* state) noexcept nogil:
     """A guess at how far a search can raise the state's bound, relative to its siblings'."""
-    return sqrt(<double>(state.upper - state.lower) * state.weight)
+    return sqrt(sqrt(<double>(state.upper - state.lower) * state.weight))

@@ -11,9 +11,7 @@ from .cuts cimport ANSWER, Cut, charge_alike, is_nested
 from .stakes cimport Stakes, stake_of, stakes_for
 from .view cimport UNRESTRICTED, State, View
 
-import os
-cdef double MARGIN = float(os.environ.get("MARGIN", 0.5))
-cdef int CROSS = int(os.environ.get("CROSS", 1))
+cdef double MARGIN = 0.5  # Of the stake of the rows between a threshold and the next that is tried before it.
 
 
 cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes) noexcept nogil:
@@ -22,6 +20,8 @@ cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes
     cdef const Cut* cut = expansion.view.cuts[outcome.subset]
     cdef Stakes stakes = stakes_for(task, outcome.depth_left)
     cdef Cost slack = support_slack(task, &expansion.view, outcome.depth_left), work = 0, proved
+    # With no depth limit, the barely sufficient floors that this leaves cost more in repeated searches.
+    cdef bint looks_across = stakes.is_known and not cut.reprices and outcome.depth_left != NONE
     cdef Index i
     if outcome.allowance != UNRESTRICTED or cut.kind == ANSWER or slack == INFINITE:
         return 0
@@ -32,7 +32,7 @@ cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes
             continue
         work += along_the_run(expansion, outcome, proved, stakes, -1)
         work += along_the_run(expansion, outcome, proved, stakes, 1)
-        if (CROSS == 2 or CROSS == 1 and outcome.depth_left != NONE) and outcome.tally != NULL and stakes.is_known and not cut.reprices:
+        if looks_across and outcome.tally != NULL:
             work += across_columns(expansion, outcome, proved, stakes)
     return work
 
