@@ -24,6 +24,9 @@ cdef inline Quote quote(Task task, const Word* bought, Index asked) noexcept nog
     cdef const Test* test
     cdef bint is_discounted
     cdef Index i
+    if task.tests[asked].n_purchases == 1 and not task.has_cap:  # Most questions.
+        test = &task.tests[asked]
+        return Quote(0 if is_set(bought, test.paid_bit) else test.prices[is_set(bought, test.panel_bit)], True, 0)
     for i in range(task.tests[asked].n_purchases):
         test = purchases[i].test
         if not is_set(bought, test.paid_bit):

@@ -50,6 +50,7 @@ cdef class Task:
     cdef Cost worst_loss         # Of one case.
     cdef Cost dearest_question   # With all that it requires.
     cdef double all_prices       # Their sum.
+    cdef bint has_few_kinds      # Whether the rows weigh alike, and share a few lines of losses.
     cdef bint has_cap
     cdef Word max_spend
     cdef bint has_openers
@@ -75,6 +76,7 @@ cdef class Task:
 
     cdef bint read_columns(self, task) except -1
     cdef bint read_tests(self, task) except -1
+    cdef bint read_requirements(self, list requires) except -1
     cdef void decide_at_once(self) noexcept nogil
     cdef bint merge(self, bint by_loss) noexcept nogil
 

@@ -30,6 +30,7 @@ cdef class Task:
         self.min_support = task.min_support
         self.weight_unit = task.weight_unit
         self.worst_loss = task.losses.max()
+        self.has_few_kinds = self.weight_step == 0 and losses.shape[0] < self.n_given
         self.code_bytes = task.codes.itemsize
         self.code_words = max((self.n_columns * self.code_bytes + 7) // 8, 1)
         self.merged = Table(self.pool, self.code_words + (self.n_decisions if by_loss else 0))
@@ -49,41 +50,49 @@ cdef class Task:
         return True
 
     cdef bint read_tests(self, task) except -1:
-        cdef size_t n_purchases = sum([len(each.requires) + 1 for each in task.tests])
-        cdef Purchase* purchase = <Purchase*>self.pool.take(n_purchases, sizeof(Purchase))
         cdef Test* test
-        cdef Index i
+        cdef Index panel, i
         self.tests = <Test*>self.pool.take(self.n_tests, sizeof(Test))
         if self.budget.stop:
             return False
         least_in_panel = {}
-        for each in task.tests:
-            if each.panel != NONE:
-                least_in_panel[each.panel] = min(each.discounted, least_in_panel.get(each.panel, each.price))
+        for _, discounted, panel, _, _, _ in task.tests:
+            if panel != NONE:
+                least_in_panel[panel] = min(discounted, least_in_panel.get(panel, discounted))
         self.has_cap = task.cap is not None
         self.max_spend = task.cap.limit if self.has_cap else 0
-        self.bought_bits = 64 * self.has_cap + max(least_in_panel, default=NONE) + 1
-
-        for i, (price, discounted, panel, reusable, opens, requires) in enumerate(task.tests):
+        self.bought_bits = 64 * self.has_cap + len(least_in_panel)
+        for i, (price, discounted, panel, reusable, opens, _) in enumerate(task.tests):
             test = &self.tests[i]
             test.prices[0], test.prices[1], test.reusable, test.opens = price, discounted, reusable, opens
             if self.has_cap:
                 test.spends[0], test.spends[1] = task.cap.full[i], task.cap.discounted[i]
             test.least_in_panel = least_in_panel.get(panel, 0)
             test.panel_bit = NONE if panel == NONE else 64 * self.has_cap + panel
-            test.paid_bit = self.bought_bits if reusable and price else NONE
+            test.paid_bit = self.bought_bits if test.reusable and test.prices[0] else NONE
             self.bought_bits += test.paid_bit != NONE
             self.has_openers |= test.opens
             self.all_prices += test.prices[0]
-            with_required = price + sum([task.tests[number].price for number in requires])
-            self.dearest_question = max(self.dearest_question, with_required)
+        return self.read_requirements([each.requires for each in task.tests])
 
-            test.purchases, test.n_purchases, opened = purchase, len(requires) + 1, set()
-            for number in (*requires, i):
-                panel = task.tests[number].panel
-                purchase[0] = Purchase(&self.tests[<Index>number], panel != NONE and panel in opened)
-                opened.add(panel)
+    cdef bint read_requirements(self, list requires) except -1:
+        cdef size_t n_purchases = self.n_tests + sum(map(len, requires))
+        cdef Purchase* purchase = <Purchase*>self.pool.take(n_purchases, sizeof(Purchase))
+        cdef const Test* test
+        cdef Index asked, number
+        cdef Cost price
+        if self.budget.stop:
+            return False
+        for asked in range(self.n_tests):
+            self.tests[asked].purchases, self.tests[asked].n_purchases = purchase, len(requires[asked]) + 1
+            price, opened = 0, set()
+            for number in requires[asked] + (asked,):
+                test = &self.tests[number]
+                purchase[0] = Purchase(test, test.panel_bit != NONE and test.panel_bit in opened)
+                opened.add(test.panel_bit)
+                price += test.prices[0]
                 purchase += 1
+            self.dearest_question = max(self.dearest_question, price)
         return True
 
     cdef void decide_at_once(self) noexcept nogil:
@@ -131,7 +140,8 @@ cdef class Task:
                 return False
             totals = totals_of(self, self.row_of[given])
             totals[0] += given_weight(self, given)
-            self.weight += given_weight(self, given)
             for decision in range(self.n_decisions):
                 totals[1 + decision] += given_weight(self, given) * given_losses(self, given)[decision]
+        for given in range(self.merged.keys.length):
+            self.weight += totals_of(self, given)[0]
         return True

@@ -72,7 +72,8 @@ class PriceList:
             for test, names in self._by_test(requires, "requires").items()
             if (required := self._required(test, names))
         }
-        refuse_cycles(self.requires)
+        if self.requires:
+            refuse_cycles(self.requires)
 
     def price(self, test: Hashable, taken: Collection[Hashable] = ()) -> float:
         """What ``test`` itself costs after the tests in ``taken``, without any that it requires."""
@@ -94,7 +95,7 @@ class PriceList:
 
     def _saving(self, test: Hashable) -> float:
         """What an open panel takes off the price. In decimals, so that equal savings come out equal."""
-        if test not in self.discounted:
+        if self.discounted.get(test, self.costs[test]) == self.costs[test]:
             return 0.0
         return float(Decimal(repr(self.costs[test])) - Decimal(repr(self.discounted[test])))
 

@@ -22,8 +22,10 @@ class Bill(NamedTuple):
 
     def with_test(self, test: Any, prices: PriceList) -> "Bill":
         """The bill after the test, and after whatever that requires."""
+        if test in self.tests:
+            return self
         tests, paid, total = self
-        for each in () if test in tests else (*prices._buying_order(test), test):
+        for each in (*prices._buying_order(test), test):
             if each not in tests:
                 price = prices.price(each, tests)
                 tests, paid, total = (*tests, each), (*paid, price), total + price

@@ -1,10 +1,8 @@
 """A price list as the engines see it."""
 
 import math
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
 
 from csl._engine.task import NONE, Cap, Column, Test
 from csl.costs import PriceList
@@ -14,43 +12,43 @@ _CAP_UNITS = 2**50
 _CAP_TOLERANCE = 2**10  # In floats, 0.1 and 0.2 add up to more than 0.3.
 
 
-def engine_tests(prices: PriceList, fixed: FixedPoint, columns: Sequence[Column]) -> list[Test]:
-    """``fixed`` has the full prices, and then the discounted ones. A panel that saves nothing is no panel."""
+def engine_tests(
+    prices: PriceList, fixed: FixedPoint, columns: Sequence[Column], is_regularised: bool = False
+) -> list[Test]:
+    """``fixed`` has the full prices, and then the discounted ones. A panel that saves nothing is no panel.
+
+    ``is_regularised`` says whether the search has a split penalty or a least support.
+    """
     names = list(prices.costs)
-    full = fixed.prices[: len(names)]
-    savings = [price - discounted for price, discounted in zip(full, fixed.prices[len(names) :], strict=True)]
-    if not fixed.exact:  # Rounded as they are, and not as differences, equal savings stay equal.
-        savings = [round(Fraction(repr(prices._saving(name))) / fixed.cost_unit) for name in names]
     position = {name: number for number, name in enumerate(names)}
-    requires = [tuple(position[other] for other in prices._buying_order(name)) for name in names]
-
-    uses = Counter(other for others in requires for other in others * 2)
+    full, discounted = fixed.prices[: len(names)], fixed.prices[len(names) :]
+    requires: list[tuple[int, ...]] = [()] * len(names)
+    for name in prices.requires:
+        requires[position[name]] = tuple(position[other] for other in prices._buying_order(name))
+    required = set().union(*requires)
+    questions = [0] * len(names)
     for column in columns:
-        uses[column.test] += 2 if column.ordered and column.n_answers > 2 else 1
+        questions[column.test] += 2 if column.ordered and column.n_answers > 2 else 1
 
-    panels, opens = [NONE] * len(names), [False] * len(names)
-    for panel, members in enumerate(_panels_that_save(prices, position)):
+    # A test that is wanted later costs nothing extra to take first. If it is wanted for a question, asking
+    # that first does as well, unless the two branches would then pay more penalties or lack support.
+    wanted = required.union(test for test, count in enumerate(questions) if count > 1 and is_regularised)
+    panels, openers = [NONE] * len(names), set()
+    for panel, members in enumerate(_panels_that_save(prices)):
+        given = {position[name]: (prices.costs[name], prices._saving(name)) for name in members}
+        for test, (_, saving) in given.items():
+            panels[test] = panel
+            if not fixed.exact:  # Rounded as they are, and not as differences, equal savings stay equal.
+                discounted[test] = max(full[test] - round(Fraction(repr(saving)) / fixed.cost_unit), 0)
         # Rounding may hide a saving that still counts against a cap, so the prices as given have a say.
-        given = {test: (prices.costs[names[test]], prices._saving(names[test])) for test in members}
-        for amounts in (given, {test: (full[test], savings[test]) for test in members}):
-            best = max(saving for _, saving in amounts.values())
-            for test, (price, saving) in amounts.items():
-                # Going first must forgo less than another would, and leave something for the price.
-                panels[test] = panel
-                opens[test] |= saving < best and (price < best or uses[test] > 1)
+        rounded = {test: (full[test], full[test] - discounted[test]) for test in given}
+        openers |= _openers(given, wanted) | _openers(rounded, wanted)
 
-    uses.update(column.test for column in columns if column.ordered and _opens(column.test, requires, opens))
-    return [
-        Test(
-            price,
-            max(price - savings[test], 0),
-            panels[test],
-            uses[test] > 1,
-            opens[test],
-            requires[test],
-        )
-        for test, price in enumerate(full)
-    ]
+    for column in columns if openers else ():  # A threshold can then be asked with every row on one side.
+        questions[column.test] += column.ordered and bool(openers & {column.test, *requires[column.test]})
+    reusable = [count > 1 or test in required for test, count in enumerate(questions)]
+    opens = [test in openers for test in range(len(names))]
+    return list(map(Test, full, discounted, panels, reusable, opens, requires))
 
 
 def engine_cap(prices: PriceList, max_spend: float) -> Cap | None:
@@ -59,27 +57,26 @@ def engine_cap(prices: PriceList, max_spend: float) -> Cap | None:
         return None
 
     def in_units(price: float) -> int:
-        return math.floor(Fraction(price) * _CAP_UNITS / Fraction(max_spend or math.ulp(0.0)))
+        return math.floor(Fraction(repr(price)) * _CAP_UNITS / Fraction(max_spend or math.ulp(0.0)))
 
     limit = _CAP_UNITS + _CAP_TOLERANCE + len(prices.costs) if max_spend else 0
     full = [in_units(price) for price in prices.costs.values()]
-    discounted = [
-        price - in_units(prices._saving(name)) if prices.discounted.get(name) != 0 else 0
-        for name, price in zip(prices.costs, full, strict=True)
-    ]
+    discounted = [price - in_units(prices._saving(name)) for name, price in zip(prices.costs, full, strict=True)]
     return Cap(limit, *(tuple(min(max(each, 0), limit + 1) for each in side) for side in (full, discounted)))
 
 
-def _opens(test: int, requires: Sequence[Sequence[int]], opens: Sequence[bool]) -> bool:
-    return opens[test] or any(opens[other] for other in requires[test])
+def _openers(panel: Mapping[int, tuple[float, float]], wanted: set[int]) -> set[int]:
+    """The tests that can be worth taking only to open a panel, given each one's price and saving.
+
+    The first test forgoes its saving. So that must be less than another's, and so must what it costs extra.
+    """
+    best = max(saving for _, saving in panel.values())
+    return {test for test, (price, saving) in panel.items() if saving < best and (price < best or test in wanted)}
 
 
-def _panels_that_save(prices: PriceList, position: dict[Any, int]) -> list[list[int]]:
-    members: dict[Hashable, list[Hashable]] = {}
-    for name, panel in prices.panels.items():
-        members.setdefault(panel, []).append(name)
-    return [
-        [position[name] for name in names]
-        for names in members.values()
-        if len(names) > 1 and any(map(prices._saving, names))
-    ]
+def _panels_that_save(prices: PriceList) -> list[list[Hashable]]:
+    saving = (name for name, price in prices.discounted.items() if price < prices.costs[name])
+    members: dict[Hashable, list[Hashable]] = {prices.panels[name]: [] for name in saving}
+    for name, panel in prices.panels.items() if members else ():
+        members.get(panel, []).append(name)
+    return [names for names in members.values() if len(names) > 1]

@@ -251,8 +251,12 @@ class Problem:
         if min_support := non_negative_number(min_support, "min_support"):
             slack = Fraction(1, 10**12 if fixed.exact else 10**7)
             support = math.ceil(Fraction(min_support) / fixed.weight_unit * (1 - slack))
+        tests = self._task.tests
+        if self.prices.discounted and (penalty or support > 1):
+            tests = engine_tests(self.prices, fixed, self._task.columns, is_regularised=True)
         return replace(
             self._task,
+            tests=tests,
             max_depth=None if max_depth is None or max_depth > MAX_PATH else max_depth,
             penalty=penalty,
             min_support=min(max(support, 1), fixed.total_weight),

@@ -5,26 +5,35 @@ The twins of ``is_negligible`` and ``is_duplicate`` in the reference's dominance
 
 from libc.string cimport memset
 
-from csl_core.types cimport NONE, Cost, Word
+from csl_core.types cimport Cost, Index, Word
 
 from .cuts cimport ANSWER, Cut, charge_alike
 from .kernels cimport Bits
 from .stack cimport Mark, push
 from .stakes cimport Stakes, stake_of, stakes_for
-from .view cimport View
+from .view cimport UNRESTRICTED, View
 
 cdef Index FEWEST_TO_COMPARE = 24  # Among fewer subsets, duplicates cost less than the search for them.
 
 
-cdef void drop_dominated(Task task, Stack stack, const State* state, Index* places) noexcept nogil:
-    """Set the places of dominated subsets to NONE."""
-    if task.penalty and task.min_support == 1 and not task.has_openers:
-        drop_negligible(task, state, places)
-    if state.view.rows == NULL and state.view.n_subsets >= FEWEST_TO_COMPARE:
-        drop_duplicates(stack, state, places)
+cdef const uint8_t* find_dominated(Task task, Stack stack, const State* state) noexcept nogil:
+    """Whether each subset of an opened state is dominated, or NULL if that is not looked into."""
+    cdef bint by_stakes = task.penalty and task.min_support == 1 and not task.has_openers
+    cdef bint by_rows = state.view.rows == NULL and state.view.n_subsets >= FEWEST_TO_COMPARE
+    if state.allowance != UNRESTRICTED or not (by_stakes or by_rows):
+        return NULL
+    cdef uint8_t* dominated = <uint8_t*>push(stack, state.view.n_subsets)
+    if dominated == NULL:
+        return NULL
+    memset(dominated, False, state.view.n_subsets)
+    if by_stakes:
+        mark_negligible(task, state, dominated)
+    if by_rows:
+        mark_duplicates(stack, state, dominated)
+    return dominated
 
 
-cdef void drop_negligible(Task task, const State* state, Index* places) noexcept nogil:
+cdef void mark_negligible(Task task, const State* state, uint8_t* dominated) noexcept nogil:
     """A question cannot pay its penalty if one of its two outcomes has less than that at stake."""
     cdef Stakes stakes = stakes_for(task, state.depth_left)
     cdef size_t stride = state.view.stride
@@ -33,10 +42,10 @@ cdef void drop_negligible(Task task, const State* state, Index* places) noexcept
     for subset in range(1, state.view.n_subsets if stakes.is_known else 0):
         inside = stake_of(stakes, state.tally + subset, stride)
         if min(inside, whole - inside) < task.penalty and state.view.cuts[subset].kind != ANSWER:
-            places[subset] = NONE
+            dominated[subset] = True
 
 
-cdef void drop_duplicates(Stack stack, const State* state, Index* places) noexcept nogil:
+cdef void mark_duplicates(Stack stack, const State* state, uint8_t* dominated) noexcept nogil:
     """Of two questions that divide the rows alike, the later is not needed unless it is cheaper.
 
     A hash table finds the earlier by the tallies of both sides, and the rows themselves are then compared.
@@ -55,7 +64,7 @@ cdef void drop_duplicates(Stack stack, const State* state, Index* places) noexce
     memset(slots, 0, n_slots * sizeof(Index))
     for subset in range(1, view.n_subsets):
         cut = view.cuts[subset]
-        if places[subset] == NONE or cut.kind == ANSWER or cut.opens:
+        if dominated[subset] or cut.kind == ANSWER or cut.opens or state.tally[subset] in (0, state.weight):
             continue
         hashes[subset] = hash_of_sides(state.tally, view.stride, subset)
         slot = (hashes[subset] >> 40) & (n_slots - 1)
@@ -67,7 +76,7 @@ cdef void drop_duplicates(Stack stack, const State* state, Index* places) noexce
                 and state.charges.price[earlier] <= state.charges.price[subset]
                 and divide_alike(state, earlier, subset)
             ):
-                places[subset] = NONE
+                dominated[subset] = True
                 break
             slot = (slot + 1) & (n_slots - 1)
         else:

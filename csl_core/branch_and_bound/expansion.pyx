@@ -1,6 +1,7 @@
 """From a state to its questions and their outcomes, with the lookahead bound of each."""
 
 cimport cython
+from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from csl_core.bitset cimport hash_words
@@ -9,12 +10,12 @@ from csl_core.types cimport INFINITE, NONE, Weight, Word
 
 from .charges cimport may_open, pay, set_next_prices, set_prices
 from .cuts cimport ANSWER, AT_MOST, AT_MOST_OR_BLANK, Cut, is_nested, learn, set_horizon
-from .dominance cimport drop_dominated
+from .dominance cimport find_dominated
 from .kernels cimport Bounds, Charges, Kernels, in_fours
-from .presorting cimport has_room_to_sweep
+from .presorting cimport has_many_thresholds, has_room_to_sweep
 from .ranking cimport rank_offers
 from .stack cimport push, push_costs
-from .view cimport MUST_DECIDE, UNRESTRICTED, has_many_thresholds
+from .view cimport MUST_DECIDE, UNRESTRICTED
 
 
 @cython.final
@@ -111,15 +112,12 @@ cdef class Expander:
             closure[word] = above.closure[word]
         pay(self.cuts, closure, above.cuts[state.subset])
         set_horizon(self.cuts, closure, state.depth_left, state.allowance)
-        for subset in range(above.n_subsets):
-            places[subset] = 0 if 0 < state.tally[subset] < state.weight else NONE
-        if state.allowance == UNRESTRICTED:
-            drop_dominated(self.cuts.task, self.stack, state, places)
+        cdef const uint8_t* dominated = find_dominated(self.cuts.task, self.stack, state)
 
         cuts[0], origins[0] = above.cuts[0], 0
         for subset in range(1, above.n_subsets):
             cut, inside = above.cuts[subset], state.tally[subset]
-            keep = places[subset] != NONE and min(inside, state.weight - inside) >= support
+            keep = min(inside, state.weight - inside) >= support and not (dominated != NULL and dominated[subset])
             if not keep and (inside == 0 or inside == state.weight):
                 learn(closure, cut, inside == 0)
                 if cut.kind == AT_MOST and inside:
@@ -127,7 +125,7 @@ cdef class Expander:
             if may_open(self.cuts, state.key, cut):
                 keep, plain = True, False
             elif cut.kind == ANSWER:  # An answer with too little support may be gone further down.
-                keep = places[subset] != NONE
+                keep = 0 < inside < state.weight
                 plain &= not keep
             elif cut.kind >= AT_MOST and keep:
                 keep = not (is_nested(cut, cuts[n_subsets - 1]) and inside == state.tally[origins[n_subsets - 1]])
@@ -205,7 +203,7 @@ cdef class Expander:
         self.budget.work += (4 + n_statistics) * stride
         if not self.counter.take_rows(state, origins, view):
             return False
-        view.suits_sweeps = view.rows != NULL and view.plain and has_many_thresholds(view)
+        view.suits_sweeps = view.rows != NULL and view.plain and has_many_thresholds(self.cuts.task, view)
         view.suits_sweeps = view.suits_sweeps and has_room_to_sweep(self.cuts.task, view)
         return True
 

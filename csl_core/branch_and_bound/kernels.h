@@ -33,6 +33,7 @@ typedef struct {
     csl_pair_term *terms;
     int32_t n_terms;
     int64_t *counts;
+    const int64_t **prices_after;
 } csl_pairs;
 
 typedef struct {

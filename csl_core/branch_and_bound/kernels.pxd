@@ -31,6 +31,7 @@ cdef extern from "kernels.h" nogil:
         PairTerm* terms
         Index n_terms
         int64_t* counts                      # Scratch: [segment of the view][subset].
+        const Cost** prices_after            # By test, once they are known: those of the next question.
 
     ctypedef struct Run "csl_run":           # Consecutive subsets that one column's code chooses between.
         Index column

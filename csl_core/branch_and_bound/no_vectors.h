@@ -22,4 +22,5 @@
 #undef count_times
 #undef small_times
 #undef small_least
+#undef count_both
 #undef count_bits

@@ -1,13 +1,16 @@
 """The last two levels under a depth limit, from the counts of pairs of cuts, with no states below."""
 
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from csl_core.budget cimport count_nodes, spend
+from .cuts cimport Cut
 from .kernels cimport Charges, Kernels, PairTerm
 from .charges cimport pay, set_prices
-from .stack cimport push, push_costs
+from .stack cimport Mark, push, push_costs
 from csl_core.types cimport INFINITE, Index, Weight, Word
 from .view cimport State
+
+cdef size_t MOST_PRICES_KEPT = 1 << 16
 
 
 cdef bint plan_pairs(Expander expander, const View* view, Pairs* pairs) noexcept nogil:
@@ -20,6 +23,10 @@ cdef bint plan_pairs(Expander expander, const View* view, Pairs* pairs) noexcept
     cdef Cost amount
     cdef bint matters
     pairs.counts = NULL
+    pairs.prices_after = <const Cost**>push(expander.stack, expander.cuts.task.n_tests * sizeof(Cost*))
+    if pairs.prices_after == NULL:
+        return False
+    memset(pairs.prices_after, 0, expander.cuts.task.n_tests * sizeof(Cost*))
     if view.rows != NULL or view.charges.min_support > 1:
         return True
     cdef const Cost** segments = <const Cost**>push(expander.stack, view.bits.n_words * sizeof(Cost*))
@@ -97,30 +104,44 @@ cdef Cost last_two_levels(
     """The value of a two-way question that one more may follow."""
     cdef View* view = &expansion.view
     cdef Index subset = expansion.places[offer.subset], outside
-    cdef size_t key_bytes = expander.cuts.key_words * sizeof(Word)
     cdef Charges charges = view.charges
-    cdef Cost* prices
-    cdef Word* key
     cdef Cost[2] stumps
     cdef Cost value = offer.cost
+    cdef Mark mark = expander.stack.mark
     if view.cuts[subset].reprices:
-        prices, key = push_costs(expander.stack, view.stride), <Word*>push(expander.stack, key_bytes)
-        if expander.budget.stop:
-            return INFINITE
-        memcpy(key, expansion.state.key, key_bytes)
-        if pay(expander.cuts, key, view.cuts[subset]):
-            set_prices(expander.cuts, key, view, prices)
-            charges.price = prices
-
+        charges.price = prices_after(expander, expansion, pairs, view.cuts[subset])
+    if expander.budget.stop:
+        return INFINITE
     if pairs.counts != NULL:
         stumps_from_pairs(expander, view, pairs, subset, &charges, stumps)
     else:
         stumps_from_tally(expander, view, subset, &charges, stumps)
+    if <size_t>expander.cuts.task.n_tests * view.stride > MOST_PRICES_KEPT:
+        expander.stack.mark, pairs.prices_after[view.cuts[subset].test] = mark, NULL
     if expander.budget.stop or count_nodes(expander.budget, 2, 0):
         return INFINITE
     for outside in range(2):
         value += min(stumps[outside], expansion.state.decidings[outside][offer.subset])
     return value
+
+
+cdef inline const Cost* prices_after(
+    Expander expander, const Expansion* expansion, const Pairs* pairs, const Cut* cut
+) noexcept nogil:
+    """They are the same for all of a test's questions, and stay on the stack until the last is done."""
+    cdef size_t key_bytes = expander.cuts.key_words * sizeof(Word)
+    if pairs.prices_after[cut.test] != NULL:
+        return pairs.prices_after[cut.test]
+    cdef Cost* prices = push_costs(expander.stack, expansion.view.stride)
+    cdef Word* key = <Word*>push(expander.stack, key_bytes)
+    if prices == NULL or key == NULL:
+        return NULL
+    memcpy(key, expansion.state.key, key_bytes)
+    pairs.prices_after[cut.test] = expansion.view.charges.price
+    if pay(expander.cuts, key, cut):
+        set_prices(expander.cuts, key, &expansion.view, prices)
+        pairs.prices_after[cut.test] = prices
+    return pairs.prices_after[cut.test]
 
 
 cdef inline void stumps_from_pairs(
@@ -140,7 +161,8 @@ cdef inline void stumps_from_tally(
 ) noexcept nogil:
     cdef const Kernels* kernels = expander.counter.kernels
     cdef size_t n_statistics = expander.counter.n_statistics, stride = view.stride
-    cdef Cost* tally = <Cost*>push(expander.stack, n_statistics * stride * sizeof(Cost))
+    cdef Mark mark = expander.stack.mark
+    cdef Cost* tally = push_costs(expander.stack, n_statistics * stride)
     if tally == NULL:
         return
     expander.counter.tally(view, subset, False, tally)
@@ -149,3 +171,4 @@ cdef inline void stumps_from_tally(
     stumps[0] = kernels.best_stump(tally, stride, n_statistics, charges)
     kernels.subtract(view.tally, tally, n_statistics * stride, tally)
     stumps[1] = kernels.best_stump(tally, stride, n_statistics, charges)
+    expander.stack.mark = mark

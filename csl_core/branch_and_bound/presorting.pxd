@@ -7,6 +7,13 @@ from .view cimport View
 cdef bint presort(Task task, View* view, Stack stack) noexcept nogil
 
 
+cdef inline bint has_many_thresholds(Task task, const View* view) noexcept nogil:
+    """Whether sweeps through a list of rows are quicker than a tally of all thresholds for each threshold."""
+    cdef double per_run = <double>view.n_subsets / max(view.lists.n_runs, 1)
+    cdef double steps_per_row = 1 if task.has_few_kinds else 6 * (task.n_decisions - 1)
+    return per_run >= 3 and per_run * per_run * (1 + task.n_decisions) >= view.n_rows * steps_per_row
+
+
 cdef inline bint has_room_to_sweep(Task task, const View* view) noexcept nogil:
     """The sorted rows and their gains are held twice: the view's, and those of the state that is swept."""
     cdef double n_gains = <double>view.n_rows * task.n_decisions

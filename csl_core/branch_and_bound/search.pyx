@@ -13,10 +13,10 @@ from csl_core.types cimport INFINITE, NONE
 from .cache cimport EXACT, FLAG_BITS, bucket_of, busy_count, entry_for, look_up, prefetch, store
 from .charges cimport pay
 from .counting cimport Counter
-from .cuts cimport ANSWER, Cut, learn, set_horizon
+from .cuts cimport Cut, learn, set_horizon
 from .order cimport best_first, coarse_to_fine
 from .pairs cimport are_free, last_two_levels, plan_pairs, two_free_levels
-from .similarity cimport margin_for, share_bounds
+from .similarity cimport has_neighbours, margin_for, share_bounds
 from .stack cimport Mark
 from .view cimport MUST_DECIDE, UNRESTRICTED, View
 
@@ -110,7 +110,7 @@ cdef class BranchAndBound:
                 value = last_two_levels(self.expander, expansion, pairs, &expansion.offers[i])
             elif value < limit:
                 value = self.consider(expansion, &expansion.offers[i], limit, True, &outcomes)
-            self.stack.mark = mark
+                self.stack.mark = mark
             if value < limit and not self.budget.stop:
                 state.upper = best_value = value
                 best_subset = expansion.offers[i].subset
@@ -135,7 +135,7 @@ cdef class BranchAndBound:
         """Ask, unless the floors have risen to refute the offer, and let the answer raise the others' floors."""
         cdef const State* state = expansion.state
         cdef Cost value = offer.cost + state.floors[0][offer.subset] + state.floors[1][offer.subset]
-        if offer.allowance != UNRESTRICTED or state.view.cuts[offer.subset].kind == ANSWER:
+        if not has_neighbours(expansion, offer):
             return self.ask(expansion, offer, limit, descend, outcomes)
         if value >= limit:
             return value

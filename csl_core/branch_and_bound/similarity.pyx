@@ -7,9 +7,9 @@ from libc.math cimport ldexp
 
 from csl_core.types cimport INFINITE, NONE, Index
 
-from .cuts cimport ANSWER, Cut, charge_alike, is_nested
+from .cuts cimport charge_alike, is_nested
 from .stakes cimport Stakes, stake_of, stakes_for
-from .view cimport UNRESTRICTED, State, View
+from .view cimport State, View
 
 cdef double MARGIN = 0.5  # Of the stake of the rows between a threshold and the next that is tried before it.
 
@@ -17,13 +17,10 @@ cdef double MARGIN = 0.5  # Of the stake of the rows between a threshold and the
 cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes) noexcept nogil:
     """Raise the floors of the state's other outcomes by these. Returns a count of the work."""
     cdef const State* outcome = outcomes.states
-    cdef const Cut* cut = expansion.view.cuts[outcome.subset]
     cdef Stakes stakes = stakes_for(task, outcome.depth_left)
     cdef Cost slack = support_slack(task, &expansion.view, outcome.depth_left), work = 0, proved
-    # With no depth limit, the barely sufficient floors that this leaves cost more in repeated searches.
-    cdef bint looks_across = stakes.is_known and not cut.reprices and outcome.depth_left != NONE
     cdef Index i
-    if outcome.allowance != UNRESTRICTED or cut.kind == ANSWER or slack == INFINITE:
+    if slack == INFINITE:
         return 0
     for i in range(outcomes.count):
         outcome = &outcomes.states[i]
@@ -32,7 +29,7 @@ cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes
             continue
         work += along_the_run(expansion, outcome, proved, stakes, -1)
         work += along_the_run(expansion, outcome, proved, stakes, 1)
-        if looks_across and outcome.tally != NULL:
+        if stakes.is_known and outcome.tally != NULL and looks_across(expansion, outcome.subset):
             work += across_columns(expansion, outcome, proved, stakes)
     return work
 

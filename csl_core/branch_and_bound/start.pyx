@@ -9,7 +9,7 @@ from csl_core.bitset cimport words_for
 from csl_core.task cimport answer, common_unit, given_losses, given_weight, least, totals_of
 from .cuts cimport Cut, is_nested
 from .kernels cimport Bits, Run, Term, in_fours
-from .view cimport has_many_thresholds
+from .presorting cimport has_many_thresholds
 from csl_core.table cimport key_at
 from csl_core.types cimport NONE, Word
 
@@ -84,7 +84,7 @@ cdef class Start:
         cdef double as_lists = self.task.n_rows / 16.0 * (runs * statistics / 4 + 4) * swept
         if self.preference > 0:
             return True
-        if self.may_sweep and subsets > MOST_SUBSETS and has_many_thresholds(&self.view):
+        if self.may_sweep and subsets > MOST_SUBSETS and has_many_thresholds(self.task, &self.view):
             return False
         return as_bits < as_lists + subsets * statistics
 

@@ -22,7 +22,7 @@ cdef struct Threshold:     # A first question.
 
 cdef struct Anchor:        # A threshold that has been tried, or the place beyond one end of a run.
     Cost stake             # Of the rows inside.
-    Cost[2] values         # Of its two outcomes. Beyond an end they are not known, and 0.
+    Cost values[2]         # Of its two outcomes. Beyond an end they are not known, and 0.
 
 
 cdef struct Interval:      # Untried thresholds, from ``first`` up to but not including ``end``.

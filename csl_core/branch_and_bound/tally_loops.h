@@ -173,16 +173,31 @@ TARGET static int64_t KERNEL(best_stump)(
 /* For each segment, count the rows that one subset shares with each of those from ``first`` on. */
 TARGET CSL_INLINE void KERNEL(count_pairs)(
     const csl_bits *bits, size_t stride, size_t subset, size_t first, int64_t *counts) {
-    for (int32_t word = 0; word < bits->n_words; word++) {
-        const uint64_t *masks = bits->masks + word * stride;
-        const vector chosen = splat(masks[subset]);
-        if (word == 0 || bits->segment_of[word] != bits->segment_of[word - 1]) {
-            counts += word ? stride : 0;
+    const int32_t n_words = bits->n_words, *const segment_of = bits->segment_of;
+    const uint64_t *masks = bits->masks;
+    for (int32_t word = 0; word < n_words; counts += stride) {
+        int32_t end = word + 1;
+        while (end < n_words && segment_of[end] == segment_of[word]) end++;
+        /* A segment starts with one word or two, so that the rest go in twos. */
+        const uint64_t *next = masks + stride;
+        if ((end - word) % 2) {
+            const vector chosen = splat(masks[subset]);
             for (size_t at = first; at < stride; at += WIDTH)
                 store(counts + at, count_bits(both(load(masks + at), chosen)));
-        } else if (masks[subset]) {
+            word += 1, masks += stride;
+        } else {
+            const vector chosen = splat(masks[subset]), chosen_next = splat(next[subset]);
             for (size_t at = first; at < stride; at += WIDTH)
-                store(counts + at, add(load(counts + at), count_bits(both(load(masks + at), chosen))));
+                store(counts + at, count_both(both(load(masks + at), chosen), both(load(next + at), chosen_next)));
+            word += 2, masks += 2 * stride;
+        }
+        for (; word < end; word += 2, masks += 2 * stride) {
+            next = masks + stride;
+            const vector chosen = splat(masks[subset]), chosen_next = splat(next[subset]);
+            for (size_t at = masks[subset] | next[subset] ? first : stride; at < stride; at += WIDTH) {
+                const vector count = count_both(both(load(masks + at), chosen), both(load(next + at), chosen_next));
+                store(counts + at, add(load(counts + at), count));
+            }
         }
     }
 }

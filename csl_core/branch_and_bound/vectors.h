@@ -26,6 +26,7 @@
 #define count_times times
 #define small_times times
 #define small_least least
+#define count_both(a, b) (count_bits(a) + count_bits(b))
 #ifdef __aarch64__
 #define count_bits(a) __builtin_popcountll(a)
 #else
@@ -72,7 +73,9 @@ static const csl_kernels csl_portable_kernels = KERNELS(portable, portable);
 #define count_times csl_avx2_count_times
 #define small_times _mm256_mul_epi32
 #define small_least _mm256_min_epi32 /* Right for both halves of an item that fits in the lower. */
-#define count_bits csl_avx2_count_bits
+#define count_bits(a) _mm256_sad_epu8(csl_avx2_count_bytes(a), splat(0))
+#define count_both(a, b) \
+    _mm256_sad_epu8(_mm256_add_epi8(csl_avx2_count_bytes(a), csl_avx2_count_bytes(b)), splat(0))
 
 TARGET CSL_INLINE vector least(vector a, vector b) { return _mm256_blendv_epi8(a, b, above(a, b)); }
 TARGET CSL_INLINE vector greatest(vector a, vector b) { return _mm256_blendv_epi8(b, a, above(a, b)); }
@@ -94,13 +97,13 @@ TARGET CSL_INLINE vector times(vector a, vector b) {
     return add(_mm256_mul_epu32(a, b), _mm256_slli_epi64(high, 32));
 }
 
-/* Looks up each half byte's count in a table of sixteen, and adds the bytes of each subset. */
-TARGET CSL_INLINE vector count_bits(vector a) {
+/* Looks up each half byte's count in a table of sixteen. */
+TARGET CSL_INLINE vector csl_avx2_count_bytes(vector a) {
     const vector table = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
     const vector half = _mm256_set1_epi8(15);
     const vector low = _mm256_shuffle_epi8(table, both(a, half));
     const vector high = _mm256_shuffle_epi8(table, both(_mm256_srli_epi16(a, 4), half));
-    return _mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
+    return _mm256_add_epi8(low, high);
 }
 
 #include "sweep_loop.h"

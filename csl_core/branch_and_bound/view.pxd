@@ -100,8 +100,3 @@ cdef struct Outcomes:      # Those of one offer that have rows.
     State* states
     Index count
     bint reprices          # Whether the question changed any price.
-
-
-cdef inline bint has_many_thresholds(const View* view) noexcept nogil:
-    """Whether sweeps through a list of rows are quicker than a tally for each threshold."""
-    return view.n_subsets >= view.lists.n_runs * (3 + <Cost>view.n_rows // 128)
