@@ -1,9 +1,11 @@
-/* What Cython cannot say portably: bit scans, atomics and hints to the memory system. */
+/* What Cython cannot say portably: bit scans, atomics and the system's memory. */
 #ifndef CSL_PLATFORM_H
 #define CSL_PLATFORM_H
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define CSL_INFINITE ((int64_t)1 << 62)
 
@@ -40,6 +42,33 @@ CSL_INLINE int csl_count_bits(uint64_t word) {
 
 #ifdef __linux__
 #include <sys/mman.h>
+#endif
+
+#ifdef MREMAP_MAYMOVE
+/* Large blocks are mapped one by one. On the heap, what they left behind as they grew would stay resident. */
+#define CSL_MAPPED_BYTES ((size_t)1 << 20)
+
+static inline void csl_free(void *block, size_t bytes) {
+    if (bytes < CSL_MAPPED_BYTES) free(block);
+    else munmap(block, bytes);
+}
+
+/* A new block is zeroed. An old one only ever grows, and stays as it was on failure. */
+static inline void *csl_allocate(void *old, size_t old_bytes, size_t bytes) {
+    if (bytes < CSL_MAPPED_BYTES) return old ? realloc(old, bytes) : calloc(1, bytes);
+    void *block = old_bytes >= CSL_MAPPED_BYTES
+                      ? mremap(old, old_bytes, bytes, MREMAP_MAYMOVE)
+                      : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) return NULL;
+    if (old && old_bytes < CSL_MAPPED_BYTES) {
+        memcpy(block, old, old_bytes);
+        free(old);
+    }
+    return block;
+}
+#else
+#define csl_free(block, bytes) free(block)
+#define csl_allocate(old, old_bytes, bytes) ((old) ? realloc(old, bytes) : calloc(1, bytes))
 #endif
 
 /* Random probes of a large table miss the TLB far less often on huge pages. */

@@ -2,12 +2,13 @@
 
 cimport cython
 from libc.stdint cimport INT32_MAX
-from libc.stdlib cimport calloc, free, realloc
 
 from . cimport atomic
 from .budget cimport MAX_MEMORY
 
 cdef extern from "platform.h" nogil:
+    void* allocate "csl_allocate"(void* old, size_t old_bytes, size_t bytes)
+    void free "csl_free"(void* block, size_t bytes)
     void prefer_huge_pages "csl_prefer_huge_pages"(void* block, size_t bytes)
 
 # Hooks for the tests of failing allocations and of leaks.
@@ -75,7 +76,7 @@ cdef class Pool:
             atomic.lock(&self.latch)
             self.unlink(<Block*>memory - 1)
             atomic.unlock(&self.latch)
-            free(<Block*>memory - 1)
+            free(<Block*>memory - 1, (<Block*>memory - 1).bytes)
 
     cdef void* resize(self, void* memory, size_t count, size_t size) noexcept nogil:
         """On failure the old memory stays as it was."""
@@ -88,7 +89,7 @@ cdef class Pool:
         if old != NULL:
             self.unlink(old)
         if self.held + n_bytes <= self.limit and not must_fail():
-            block = <Block*>(calloc(1, n_bytes) if old == NULL else realloc(old, n_bytes))
+            block = <Block*>allocate(old, 0 if old == NULL else old.bytes, n_bytes)
         if block != NULL:
             block.bytes = n_bytes
             self.link(block)

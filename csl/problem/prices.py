@@ -61,7 +61,9 @@ def engine_cap(prices: PriceList, max_spend: float) -> Cap | None:
 
     limit = _CAP_UNITS + _CAP_TOLERANCE + len(prices.costs) if max_spend else 0
     full = [in_units(price) for price in prices.costs.values()]
-    discounted = [price - in_units(prices._saving(name)) for name, price in zip(prices.costs, full, strict=True)]
+    discounted = [
+        price - in_units(prices._saving(name)) for name, price in zip(prices.costs, full, strict=True)
+    ]
     return Cap(limit, *(tuple(min(max(each, 0), limit + 1) for each in side) for side in (full, discounted)))
 
 
@@ -71,7 +73,9 @@ def _openers(panel: Mapping[int, tuple[float, float]], wanted: set[int]) -> set[
     The first test forgoes its saving. So that must be less than another's, and so must what it costs extra.
     """
     best = max(saving for _, saving in panel.values())
-    return {test for test, (price, saving) in panel.items() if saving < best and (price < best or test in wanted)}
+    return {
+        test for test, (price, saving) in panel.items() if saving < best and (price < best or test in wanted)
+    }
 
 
 def _panels_that_save(prices: PriceList) -> list[list[Hashable]]:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from csl._engine.limits import Limits
 from csl._engine.task import NONE, Finding, Move, Round, Task
 from csl.reference.aostar import aostar, step
-from csl.reference.branch_and_bound import BranchAndBound, lookahead_bound
-from csl.reference.budget import Budget, LimitReached, MeteredMDP
+from csl.reference.branch_and_bound.bounds import lookahead_bound, opening_bound
+from csl.reference.budget import Budget, LimitReached
 from csl.reference.exhaustive import sweep
-from csl.reference.graph import Graph, realistic_policy
+from csl.reference.graph import realistic_policy
 from csl.reference.mdp import Cost, Plan
+from csl.reference.metered import MeteredBranchAndBound, MeteredGraph
 
 _Ending = tuple[Plan | None, Cost, str]  # The best plan if there is one, a lower bound, and the stop reason.
 
@@ -33,7 +34,7 @@ def search(
 def rounds(task: Task, limits: Limits, z: float | None) -> Iterator[Round]:
     """AO*, one expansion or pruning at a time. Raises LimitReached at a limit."""
     budget = Budget(limits)
-    graph = Graph(MeteredMDP(task, budget), budget)
+    graph = MeteredGraph(task, budget)
     while (action := step(graph, z)) is not None:
         values = graph.root.optimistic, graph.root.realistic, graph.root.bound
         counts = budget.or_nodes, budget.and_nodes
@@ -41,11 +42,11 @@ def rounds(task: Task, limits: Limits, z: float | None) -> Iterator[Round]:
 
 
 def _graph_search(task: Task, budget: Budget, method: str, z: float | None) -> _Ending:
-    graph: Graph | None = None
+    graph: MeteredGraph | None = None
 
     def run() -> None:
         nonlocal graph
-        graph = Graph(MeteredMDP(task, budget), budget)
+        graph = MeteredGraph(task, budget)
         root = graph.root
         budget.bounds = lambda: (root.bound, root.realistic)
         if method == "exhaustive":
@@ -56,22 +57,25 @@ def _graph_search(task: Task, budget: Budget, method: str, z: float | None) -> _
     reason = _stop_reason(run)
     if graph is None:
         return None, 0, reason
+    if method == "exhaustive" and reason != "finished":
+        graph.back_up_unfinished()
     return realistic_policy(graph.root), graph.root.bound, reason
 
 
 def _branch_and_bound(task: Task, budget: Budget, max_discrepancies: int | None) -> _Ending:
-    solver: BranchAndBound | None = None
+    solver: MeteredBranchAndBound | None = None
     bound = 0
 
     def run() -> None:
         nonlocal solver, bound
-        mdp = MeteredMDP(task, budget)
-        solver = running = BranchAndBound(mdp, budget)
-        bound = lookahead_bound(mdp, mdp.start)
+        solver = running = MeteredBranchAndBound(task, budget)
+        bound = lookahead_bound(solver.mdp, solver.mdp.start)
         budget.bounds = lambda: (bound, running.incumbent.value)
         warm_ups = 1 if max_discrepancies is None else min(max_discrepancies, _MOST_WARM_UPS)
         for allowance in [*range(warm_ups), max_discrepancies]:
             solver.improve(allowance)
+            if allowance == 0:  # A first policy matters more than a better bound.
+                bound = opening_bound(solver.mdp, solver.mdp.start)
         if max_discrepancies is None:
             bound = solver.incumbent.value
 

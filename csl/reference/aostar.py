@@ -3,9 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-from csl._engine.limits import Limits
 from csl.problem import Problem
-from csl.reference.budget import Budget
 from csl.reference.graph import AndNode, Graph, OrNode, back_up
 from csl.reference.mdp import MDP
 from csl.reference.pruning import is_indistinguishable
@@ -13,7 +11,7 @@ from csl.reference.pruning import is_indistinguishable
 
 def start(problem: Problem) -> Graph:
     """The graph of the start state alone, to step through by hand."""
-    return Graph(MDP(problem._task), Budget(Limits()))
+    return Graph(MDP(problem._task))
 
 
 def unexpanded(node: OrNode) -> Iterator[AndNode]:

@@ -4,11 +4,9 @@ import time
 from collections.abc import Callable
 
 from csl._engine.limits import Limits
-from csl._engine.task import Task
-from csl.reference.mdp import MDP, Cost, Question, State
+from csl.reference.mdp import Cost
 
 _SECONDS_BETWEEN_REPORTS = 0.1
-_STEPS_PER_CALL = 16
 
 # About what CPython takes for a node, and for each row that a state lists.
 _BYTES_PER_NODE = 400
@@ -53,19 +51,3 @@ class Budget:
             return False
         self.memory, self.peak_memory = memory, max(self.peak_memory, memory)
         return True
-
-
-class MeteredMDP(MDP):
-    """An MDP that charges a step of work for each row that it reads."""
-
-    def __init__(self, task: Task, budget: Budget) -> None:
-        super().__init__(task)
-        self.budget = budget
-
-    def outcomes(self, state: State, question: Question) -> dict[int, State]:
-        self.budget.spend(len(state.rows) + _STEPS_PER_CALL)
-        return super().outcomes(state, question)
-
-    def decision_costs(self, state: State) -> list[Cost]:
-        self.budget.spend(len(state.rows) // 4 + _STEPS_PER_CALL)
-        return super().decision_costs(state)

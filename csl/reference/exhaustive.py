@@ -5,11 +5,9 @@ from csl.reference.graph import Graph, OrNode, back_up
 
 def sweep(graph: Graph, node: OrNode) -> None:
     """Value a state once all the states below it have their values: one pass of value iteration."""
-    try:
-        for action in node.actions:
-            if not action.children:
-                graph.expand(action)
-                for child in action.children.values():
-                    sweep(graph, child)
-    finally:  # At a limit too, so that the policy so far is kept.
-        back_up(node)
+    for action in node.actions:
+        if not action.children:
+            graph.expand(action)
+            for child in action.children.values():
+                sweep(graph, child)
+    back_up(node)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from csl.reference.bounds import optimistic_q
-from csl.reference.budget import Budget, LimitReached
 from csl.reference.mdp import MDP, Cost, Plan, Question, State
 
 
@@ -81,29 +80,22 @@ def realistic_policy(node: OrNode) -> Plan:
 class Graph:
     """The explicit part of the graph. A state reached in two orders is one node."""
 
-    def __init__(self, mdp: MDP, budget: Budget) -> None:
+    def __init__(self, mdp: MDP) -> None:
         self.mdp = mdp
-        self.budget = budget
         self.nodes: dict[State, OrNode] = {}
-        self.add([mdp.start])
+        self.add([self.new_node(mdp.start)])
         self.root = self.nodes[mdp.start]
 
     def expand(self, action: AndNode) -> None:
         """Give an AND node a child for each of its outcomes."""
         outcomes = self.mdp.outcomes(action.parent.state, action.question)
-        self.add([state for state in outcomes.values() if state not in self.nodes])
+        self.add([self.new_node(state) for state in outcomes.values() if state not in self.nodes])
         action.children = {outcome: self.nodes[state] for outcome, state in outcomes.items()}
         for child in action.children.values():
             child.parents.append(action)
-        self.budget.expansions += 1
 
-    def add(self, states: list[State]) -> None:
-        """Add all of these states, or none if a limit forbids it."""
-        nodes = [self.new_node(state) for state in states]
-        and_nodes = sum(len(node.actions) for node in nodes)
-        if not self.budget.reserve(len(nodes) + and_nodes, rows=sum(len(state.rows) for state in states)):
-            raise LimitReached("max_memory")
-        self.budget.count(len(nodes), and_nodes)
+    def add(self, nodes: list[OrNode]) -> None:
+        """Number the nodes, and file them under their states."""
         for node in nodes:
             node.number = len(self.nodes)
             self.nodes[node.state] = node

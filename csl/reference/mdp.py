@@ -80,8 +80,10 @@ class MDP:
                 price += test.discounted if test.panel in open_panels else test.price
                 if cap is not None:
                     spend += (cap.discounted if test.panel in open_panels else cap.full)[number]
-                tests |= {number} if test.reusable and test.price else set()
-                open_panels |= {test.panel} - {NONE}
+                if test.reusable and test.price:
+                    tests |= {number}
+                if test.panel != NONE:
+                    open_panels |= {test.panel}
         return price, Bought(tests, open_panels, spend)
 
     def price(self, state: State, question: Question) -> Cost:

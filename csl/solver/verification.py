@@ -60,20 +60,25 @@ def verify(
     max_depth: int | None = None,
     split_penalty: float = 0,
     min_support: float = 0,
+    max_spend: float | None = None,
+    max_discrepancies: int = 2,
     max_work: int = 10_000_000,
 ) -> Verification:
     """Run both engines on a problem, and price the policy without the help of either.
 
-    AO* is compared step by step, and branch and bound by its result. The policy is priced by following it
-    on every row, with the costs as they were given.
+    AO* is compared step by step, and branch and bound by its results: the exact one, and the restricted one
+    that the estimators use. Each policy is priced by following it on every row, with the costs as they were
+    given.
 
     Parameters
     ----------
     problem : Problem
-    confidence, max_depth, split_penalty, min_support
+    confidence, max_depth, split_penalty, min_support, max_spend
         As in :func:`csl.solve`. ``confidence`` applies to AO* alone.
+    max_discrepancies : int
+        The restriction of the restricted search.
     max_work : int
-        The reference's budget for each of its two searches. The default is about ten seconds' worth.
+        The reference's budget for each of its three searches. The default is about ten seconds' worth.
 
     Returns
     -------
@@ -92,17 +97,29 @@ def verify(
         "max_depth": max_depth,
         "split_penalty": split_penalty,
         "min_support": min_support,
+        "max_spend": max_spend,
     }
     task = problem._regularised(**rules)
-    core = solve(problem, engine="compiled", max_work=max_work * _CORE_STEPS_PER_REFERENCE_STEP, **rules)
+    restricted = rules | {"max_discrepancies": whole_number(max_discrepancies, "max_discrepancies")}
+    searches = {
+        "Branch and bound": rules,
+        f"Branch and bound with max_discrepancies={max_discrepancies}": restricted,
+    }
 
     report = _Report()
-    if task.codes.size > max_work:
-        report.unchecked.append(f"Both searches: the reference cannot afford {len(task.codes):,} rows.")
+    if is_too_large := task.codes.size > max_work:
+        report.unchecked.append(f"Every search: the reference cannot afford {len(task.codes):,} rows.")
     else:
         _compare_rounds(report, problem, task, z, max_work)
-        _compare_results(report, core, solve(problem, engine="reference", max_work=max_work, **rules))
-    _compare_prices(report, problem, core)
+    for name, options in searches.items():
+        core = solve(
+            problem, engine="compiled", max_work=max_work * _CORE_STEPS_PER_REFERENCE_STEP, **options
+        )
+        if not is_too_large:
+            _compare_results(
+                report, name, core, solve(problem, engine="reference", max_work=max_work, **options)
+            )
+        _compare_prices(report, name, problem, core)
     return Verification(tuple(report.checked), tuple(report.unchecked), tuple(report.differences))
 
 
@@ -148,37 +165,39 @@ def _describe(problem: Problem, step: Round | None) -> str:
     )
 
 
-def _compare_results(report: _Report, core: Result, reference: Result) -> None:
+def _compare_results(report: _Report, name: str, core: Result, reference: Result) -> None:
     figures = (
         f"the core has {core.lower_bound:.10g} to {core.objective:.10g}, "
         f"and the reference {reference.lower_bound:.10g} to {reference.objective:.10g}"
     )
     lower, upper = max(core.lower_bound, reference.lower_bound), min(core.objective, reference.objective)
     if lower > upper and not math.isclose(lower, upper, rel_tol=1e-7):
-        report.differences.append(f"Branch and bound: the bounds on the optimum do not meet: {figures}.")
+        report.differences.append(f"{name}: the bounds on the optimum do not meet: {figures}.")
     elif not core.stop_reason == reference.stop_reason == "finished":
-        report.checked.append(f"Branch and bound: the bounds on the optimum are consistent: {figures}.")
-        report.unchecked.append("The optimum itself, which the reference did not reach within its budget.")
+        report.checked.append(f"{name}: the bounds on the optimum are consistent: {figures}.")
+        report.unchecked.append(f"{name}: the policy itself, which was not reached within the budget.")
     elif core.policy == reference.policy:
-        report.checked.append(f"Branch and bound: the same policy, and the optimum {core.objective:.10g}.")
+        report.checked.append(f"{name}: the same policy, and its objective {core.objective:.10g}.")
     else:
         pairs = enumerate(zip_longest(reference.policy.nodes, core.policy.nodes))
         index, (expected, found) = next((index, pair) for index, pair in pairs if pair[0] != pair[1])
         report.differences.append(
-            f"Branch and bound differs first at node {index}. The reference has {expected}, the core {found}."
+            f"{name} differs first at node {index}. The reference has {expected}, the core {found}."
         )
 
 
-def _compare_prices(report: _Report, problem: Problem, core: Result) -> None:
+def _compare_prices(report: _Report, name: str, problem: Problem, core: Result) -> None:
     priced = _price(problem, core.policy)
     scale = float(np.abs(problem._losses).max())
     if math.isclose(priced, core.value, rel_tol=1e-9, abs_tol=1e-12 * scale):
         rows = len(problem._task.codes)
         report.checked.append(
-            f"The core's policy costs {priced:.10g} per case, followed on all {rows:,} rows."
+            f"{name}: the core's policy costs {priced:.10g} per case, followed on all {rows:,} rows."
         )
     else:
-        report.differences.append(f"The core's policy claims {core.value!r} per case, and costs {priced!r}.")
+        report.differences.append(
+            f"{name}: the core's policy claims {core.value!r} per case, and costs {priced!r}."
+        )
 
 
 def _price(problem: Problem, policy: Policy) -> float:

@@ -243,7 +243,8 @@ cdef class Sweeper:
                 self.n_pending += 1
                 rest.first, rest.below = rest.end + 1, rest.above
                 n_chosen += 1
-            self.pending[self.n_pending] = Interval(rest.first, intervals[i].end, rest.below, intervals[i].above)
+            rest.end, rest.above = intervals[i].end, intervals[i].above
+            self.pending[self.n_pending] = rest
             self.n_pending += 1
 
     cdef void sweep_runs(self, const Index* chosen, Index n_chosen, Anchor* anchors) noexcept nogil:

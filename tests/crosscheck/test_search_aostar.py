@@ -9,7 +9,6 @@ import csl
 from csl._engine import compiled
 from csl._engine.limits import Limits
 from csl.reference import _engine, aostar
-from csl.reference.budget import Budget
 from csl.reference.graph import Graph
 from csl.reference.mdp import MDP
 from csl.solver.search import normal_quantile
@@ -66,21 +65,25 @@ def true_values(spec, problem, graph):
     best = brute_force.optimal_totals(spec)
     given_rows = [row for row, weight in enumerate(spec.weights) if weight]
     unit = float(problem._fixed.cost_unit * problem._fixed.weight_unit)
-    taken = {graph.root: frozenset()}
+    path = {graph.root: (frozenset(), 0)}  # The tests taken, and the spend.
     for node in graph.nodes.values():
         rows = tuple(given_rows[row] for row in node.state.rows)
         least = sum(spec.weights[row] * min(spec.losses[row]) for row in rows)
-        yield node, unit, best(rows, taken[node], node.state.depth_left) - least
+        taken, spend = path[node]
+        yield node, unit, best(rows, taken, node.state.depth_left, spend) - least
         for action in node.actions:
+            test = spec.test_of[action.question.column]
             for child in action.children.values():
-                taken.setdefault(child, taken[node] | {spec.test_of[action.question.column]})
+                path.setdefault(
+                    child, (taken | spec.needed(test), spend + spec.cheapest_purchase(test, taken))
+                )
 
 
 @settings(max_examples=200)
 @given(specs(most_rows=10, most_columns=3))
 def test_theorems_1_and_2_hold_at_every_node_after_every_step(spec):
     problem = problem_of(spec)
-    graph = Graph(MDP(problem._regularised(**rules_of(spec))), Budget(Limits()))
+    graph = Graph(MDP(problem._regularised(**rules_of(spec))))
     while True:
         optimum = {}
         for node, unit, value in true_values(spec, problem, graph):

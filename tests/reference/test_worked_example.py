@@ -9,10 +9,10 @@ from csl._engine import compiled
 from csl._engine.limits import Limits
 from csl.reference import _engine, aostar
 from csl.reference.bounds import cheapest_action_cost, optimistic_q
-from csl.reference.branch_and_bound import forced_loss, lookahead_bound
+from csl.reference.branch_and_bound.bounds import forced_loss, lookahead_bound
+from csl.reference.branch_and_bound.ranking import ranked_questions, stump_value, variance_gain
 from csl.reference.mdp import MDP, Question
 from csl.reference.pruning import interval_contains_zero, is_indistinguishable
-from csl.reference.ranking import ranked_questions, stump_value, variance_gain
 
 FEVER, SCAN = Question(0), Question(1)
 PROBLEM = csl.Problem.from_labels(

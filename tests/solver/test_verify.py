@@ -17,13 +17,13 @@ SMALL = csl.Problem.from_labels(*datasets.naive_bayes(4, 0.2, 0.5, rows=100))
 @given(specs())
 def test_a_small_problem_is_checked_in_full(spec):
     report = csl.verify(problem_of(spec), confidence=0.6, **rules_of(spec))
-    assert report.agree and len(report.checked) == 3 and not report.unchecked
+    assert report.agree and len(report.checked) == 5 and not report.unchecked
 
 
 def test_the_report_says_what_was_too_large():
     problem = csl.Problem.from_labels(*datasets.naive_bayes(12, 0.3, 0.5))
     report = csl.verify(problem, max_work=200_000)
-    assert report.agree and len(report.unchecked) == 2
+    assert report.agree and len(report.unchecked) == 3
     assert "at the first" in str(report) and "Too large to check:\n- AO* after step" in str(report)
     assert "cannot afford 1,000 rows" in str(csl.verify(problem, max_work=1000))
 
@@ -45,9 +45,24 @@ def test_a_dearer_policy_from_the_core_is_caught(monkeypatch):
     monkeypatch.setattr(
         compiled,
         "search",
-        lambda method, task, *rest: search(method, dataclasses.replace(task, max_depth=1), *rest),
+        lambda method, task, *rest, **options: search(
+            method, dataclasses.replace(task, max_depth=1), *rest, **options
+        ),
     )
     assert "do not meet" in csl.verify(SMALL).differences[0]
+
+
+def test_a_fault_in_the_restricted_search_alone_is_caught(monkeypatch):
+    problem = csl.Problem.from_labels(*datasets.naive_bayes(6, 0.3, 0.2, rows=200))
+    search = compiled.search
+
+    def too_greedy(*arguments, max_discrepancies=None):
+        return search(*arguments, max_discrepancies=max_discrepancies and 0)
+
+    assert csl.verify(problem, max_depth=4, max_discrepancies=4).agree
+    monkeypatch.setattr(compiled, "search", too_greedy)
+    (difference,) = csl.verify(problem, max_depth=4, max_discrepancies=4).differences
+    assert difference.startswith("Branch and bound with max_discrepancies=4 differs first at node")
 
 
 @pytest.mark.parametrize("error", [1e-6, -1])
