@@ -56,10 +56,15 @@ static inline void csl_free(void *block, size_t bytes) {
 /* A new block is zeroed. An old one only ever grows, and stays as it was on failure. */
 static inline void *csl_allocate(void *old, size_t old_bytes, size_t bytes) {
     if (bytes < CSL_MAPPED_BYTES) return old ? realloc(old, bytes) : calloc(1, bytes);
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (bytes < 2 * CSL_MAPPED_BYTES ? MAP_POPULATE : 0);
     void *block = old_bytes >= CSL_MAPPED_BYTES
                       ? mremap(old, old_bytes, bytes, MREMAP_MAYMOVE)
-                      : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                      : mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (block == MAP_FAILED) return NULL;
+#ifdef MADV_HUGEPAGE
+    /* Huge pages are quicker to touch first, and random probes of a large table miss the TLB far less. */
+    if (old == NULL) madvise(block, bytes, MADV_HUGEPAGE);
+#endif
     if (old && old_bytes < CSL_MAPPED_BYTES) {
         memcpy(block, old, old_bytes);
         free(old);
@@ -70,13 +75,5 @@ static inline void *csl_allocate(void *old, size_t old_bytes, size_t bytes) {
 #define csl_free(block, bytes) free(block)
 #define csl_allocate(old, old_bytes, bytes) ((old) ? realloc(old, bytes) : calloc(1, bytes))
 #endif
-
-/* Random probes of a large table miss the TLB far less often on huge pages. */
-static inline void csl_prefer_huge_pages(void *block, size_t bytes) {
-#ifdef MADV_HUGEPAGE
-    const size_t huge = (size_t)1 << 21, skip = -(uintptr_t)block & (huge - 1);
-    if (bytes >= skip + huge) madvise((char *)block + skip, (bytes - skip) & ~(huge - 1), MADV_HUGEPAGE);
-#endif
-}
 
 #endif

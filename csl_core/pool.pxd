@@ -12,6 +12,10 @@ cdef struct Block:      # The header of an allocation.
     size_t padding      # Keeps what follows aligned.
 
 
+cdef enum:
+    HUGE_PAGE = 1 << 21  # Memory in multiples of this, header included, is far quicker to touch first.
+
+
 cdef struct Array:      # A growing array, whose items are known by index because it moves.
     void* items
     Index length

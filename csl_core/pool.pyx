@@ -9,7 +9,6 @@ from .budget cimport MAX_MEMORY
 cdef extern from "platform.h" nogil:
     void* allocate "csl_allocate"(void* old, size_t old_bytes, size_t bytes)
     void free "csl_free"(void* block, size_t bytes)
-    void prefer_huge_pages "csl_prefer_huge_pages"(void* block, size_t bytes)
 
 # Hooks for the tests of failing allocations and of leaks.
 cdef int64_t allocations_until_failure = 0
@@ -96,11 +95,7 @@ cdef class Pool:
         elif old != NULL:
             self.link(old)
         atomic.unlock(&self.latch)
-        if block == NULL:
-            return NULL
-        if memory == NULL:
-            prefer_huge_pages(block, n_bytes)
-        return block + 1
+        return NULL if block == NULL else block + 1
 
     cdef void unlink(self, Block* block) noexcept nogil:
         if block.previous == NULL:

@@ -26,7 +26,8 @@ cdef inline Quote quote(Task task, const Word* bought, Index asked) noexcept nog
     cdef Index i
     if task.tests[asked].n_purchases == 1 and not task.has_cap:  # Most questions.
         test = &task.tests[asked]
-        return Quote(0 if is_set(bought, test.paid_bit) else test.prices[is_set(bought, test.panel_bit)], True, 0)
+        total.price = 0 if is_set(bought, test.paid_bit) else test.prices[is_set(bought, test.panel_bit)]
+        return total
     for i in range(task.tests[asked].n_purchases):
         test = purchases[i].test
         if not is_set(bought, test.paid_bit):

@@ -32,7 +32,8 @@ cdef class Cuts:
         self.prohibitive = (<Cost>1 << 60) // task.weight + 1
         self.key_bits = task.bought_bits
         bit = self.reserve(horizon_bits)
-        self.horizon_word, self.depth_shift, self.allowance_shift = bit >> 6, bit & 63, (bit & 63) + depth_bits
+        self.horizon_word, self.depth_shift = bit >> 6, bit & 63
+        self.allowance_shift = self.depth_shift + depth_bits
         self.horizon_field = at_least(bit, horizon_bits, 0, 0).field
         for column in range(task.n_columns):
             most += task.columns[column].n_answers * (1 if task.columns[column].blank == NONE else 2)

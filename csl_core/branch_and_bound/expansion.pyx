@@ -117,7 +117,8 @@ cdef class Expander:
         cuts[0], origins[0] = above.cuts[0], 0
         for subset in range(1, above.n_subsets):
             cut, inside = above.cuts[subset], state.tally[subset]
-            keep = min(inside, state.weight - inside) >= support and not (dominated != NULL and dominated[subset])
+            keep = min(inside, state.weight - inside) >= support
+            keep &= dominated == NULL or not dominated[subset]
             if not keep and (inside == 0 or inside == state.weight):
                 learn(closure, cut, inside == 0)
                 if cut.kind == AT_MOST and inside:
@@ -128,7 +129,7 @@ cdef class Expander:
                 keep = 0 < inside < state.weight
                 plain &= not keep
             elif cut.kind >= AT_MOST and keep:
-                keep = not (is_nested(cut, cuts[n_subsets - 1]) and inside == state.tally[origins[n_subsets - 1]])
+                keep = not is_nested(cut, cuts[n_subsets - 1]) or inside > state.tally[origins[n_subsets - 1]]
                 keep &= not (cut.kind == AT_MOST_OR_BLANK and cut.column == without_blanks)
             cuts[n_subsets], origins[n_subsets], places[subset] = cut, subset, n_subsets if keep else NONE
             n_subsets += keep

@@ -38,7 +38,7 @@ cdef class Searcher(BranchAndBound):
     cdef bint record_stump(self, const State* state, Cost value, Index index) noexcept nogil
     cdef Move* add_move(self, Index parent, Index outcome) noexcept nogil
     cdef void run(self, Goal goal) noexcept nogil
-    cdef bint record(self, State* state, Cost value, Index subset, Index parent, bint canonical) noexcept nogil
+    cdef bint record(self, State*, Cost value, Index subset, Index parent, bint canonical) noexcept nogil
     cdef bint find_offer(self, Expansion*, Cost value, Index subset, bint canonical, Offer*) noexcept nogil
     cdef bint attain(self, Expansion*, Cost value, bint first, bint descend, Offer*) noexcept nogil
     cdef list moves(self)

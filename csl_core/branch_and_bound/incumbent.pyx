@@ -71,14 +71,18 @@ cdef class Searcher(BranchAndBound):
         """Make a policy of this value the incumbent. If a limit strikes first, the old one stays."""
         cdef State start = root[0]
         self.draft.length = 0
-        if (canonical or value < self.incumbent_value) and self.record(&start, value, subset, NONE, canonical):
+        if not canonical and value >= self.incumbent_value:
+            return
+        if self.record(&start, value, subset, NONE, canonical):
             self.draft, self.incumbent = self.incumbent, self.draft
             self.incumbent_value = value
             value += self.start.forced_loss
             if value < atomic.load(&self.budget.shared.upper):
                 atomic.store(&self.budget.shared.upper, value)
 
-    cdef bint record(self, State* state, Cost value, Index subset, Index parent, bint canonical) noexcept nogil:
+    cdef bint record(
+        self, State* state, Cost value, Index subset, Index parent, bint canonical
+    ) noexcept nogil:
         """Append a policy of the given value from an opened state. ``subset`` is its question's, or NONE."""
         cdef Index index = self.draft.length, i
         cdef const Cut* asked = state.view.cuts[state.subset]
@@ -166,14 +170,18 @@ cdef class Searcher(BranchAndBound):
             return True
         return self.attain(expansion, value, canonical, True, found)
 
-    cdef bint attain(self, Expansion* expansion, Cost value, bint first, bint descend, Offer* found) noexcept nogil:
+    cdef bint attain(
+        self, Expansion* expansion, Cost value, bint first, bint descend, Offer* found
+    ) noexcept nogil:
         """Look through the offers for any of this value, or for the first in the order of their subsets."""
         cdef Mark mark = self.stack.mark
         cdef Outcomes outcomes
         cdef bint has_found = False
         cdef Index i
         for i in range(expansion.n_offers):
-            if not self.budget.stop and (not has_found or (first and expansion.offers[i].subset < found.subset)):
+            if self.budget.stop:
+                return False
+            if not has_found or (first and expansion.offers[i].subset < found.subset):
                 if self.consider(expansion, &expansion.offers[i], value + 1, descend, &outcomes) == value:
                     found[0], has_found = expansion.offers[i], True
                 self.stack.mark = mark

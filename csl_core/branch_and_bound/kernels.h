@@ -89,7 +89,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    void (*count)(const csl_bits *, size_t stride, size_t subset, int outside, size_t n_statistics, int64_t *);
+    void (*count)(const csl_bits *, size_t stride, size_t subset, int outside, size_t n_statistics,
+                  int64_t *);
     void (*compress)(const uint64_t *, size_t stride, uint64_t chosen, int offset, uint64_t *);
     void (*accumulate)(const csl_lists *, const int32_t *, size_t n_rows, size_t n_statistics, int sign);
     void (*subtract)(const int64_t *, const int64_t *, size_t count, int64_t *);
@@ -98,7 +99,8 @@ typedef struct {
     int64_t (*best_stump)(const int64_t *, size_t stride, size_t n_statistics, const csl_charges *);
     void (*pair_stumps)(const csl_bits *, const csl_pairs *, size_t stride, size_t subset, const int64_t *,
                         const int64_t *, int64_t *);
-    void (*free_pairs)(const csl_bits *, const csl_pairs *, size_t n_subsets, size_t stride, int64_t *const *);
+    void (*free_pairs)(const csl_bits *, const csl_pairs *, size_t n_subsets, size_t stride,
+                       int64_t *const *);
     void (*sweep)(const csl_sweep *, size_t run, const int32_t *, csl_sides *, csl_sides *);
     void (*narrow_sweep)(const csl_sweep *, size_t run, const int32_t *, csl_sides *, csl_sides *);
 } csl_kernels;

@@ -20,7 +20,7 @@ cdef extern from "kernels.h" nogil:
         Index* segment_of                    # By word. A segment's words are consecutive.
         const Segment* segments
         Index n_words
-        Cost unit                            # In it, any sum of differences fits in 31 bits. 0 if none will do.
+        Cost unit                            # In it, any sum of differences fits in 31 bits. Or else 0.
 
     ctypedef struct PairTerm "csl_pair_term":  # One segment's part in a statistic.
         int64_t amount
@@ -72,7 +72,7 @@ cdef extern from "kernels.h" nogil:
         int64_t* gains
         Index n_rows
         Index n_decisions
-        bint is_signed                       # Then each row has one gain: the second decision's over the first.
+        bint is_signed                       # Then a row has one gain: one decision's over the other's.
         void* sums                           # Scratch, each of two vectors for a decision.
         void* leads
 
@@ -102,8 +102,8 @@ cdef extern from "kernels.h" nogil:
         void (*free_pairs)(
             const Bits*, const Pairs*, size_t n_subsets, size_t stride, Cost** added
         ) noexcept nogil
-        # For first questions that put so many positions inside: what each side gains by its best decision, and
-        # by its best stump on one run. The narrow one is for gains that add up within 31 bits.
+        # For first questions that put so many positions inside: what each side gains by its best decision,
+        # and by its best stump on one run. The narrow one is for gains that add up within 31 bits.
         void (*sweep)(const Sweep*, size_t run, const Index* n_inside, Sides*, Sides*) noexcept nogil
         void (*narrow_sweep)(const Sweep*, size_t run, const Index*, Sides*, Sides*) noexcept nogil
 

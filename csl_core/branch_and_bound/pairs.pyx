@@ -113,7 +113,7 @@ cdef Cost last_two_levels(
     if expander.budget.stop:
         return INFINITE
     if pairs.counts != NULL:
-        stumps_from_pairs(expander, view, pairs, subset, &charges, stumps)
+        stumps_from_pairs(expander, view, pairs, subset, charges.price, stumps)
     else:
         stumps_from_tally(expander, view, subset, &charges, stumps)
     if <size_t>expander.cuts.task.n_tests * view.stride > MOST_PRICES_KEPT:
@@ -145,14 +145,14 @@ cdef inline const Cost* prices_after(
 
 
 cdef inline void stumps_from_pairs(
-    Expander expander, const View* view, const Pairs* pairs, Index subset, const Charges* charges, Cost* stumps
+    Expander expander, const View* view, const Pairs* pairs, Index subset, const Cost* prices, Cost* stumps
 ) noexcept nogil:
     """A subset that does not divide an outcome adds a price to deciding, so it need not be ruled out."""
     cdef const Cost* first_loss = view.tally + view.stride
     cdef Weight[2] weights = [view.tally[subset], view.tally[0] - view.tally[subset]]
-    expander.counter.kernels.pair_stumps(&view.bits, pairs, view.stride, subset, charges.price, weights, stumps)
-    stumps[0] += first_loss[subset] + charges.penalty
-    stumps[1] += first_loss[0] - first_loss[subset] + charges.penalty
+    expander.counter.kernels.pair_stumps(&view.bits, pairs, view.stride, subset, prices, weights, stumps)
+    stumps[0] += first_loss[subset] + view.charges.penalty
+    stumps[1] += first_loss[0] - first_loss[subset] + view.charges.penalty
     spend(expander.budget, 8 + (<Cost>view.bits.n_words + pairs.n_terms + 2) * view.stride // 4)
 
 

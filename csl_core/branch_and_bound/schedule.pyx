@@ -80,11 +80,11 @@ cdef class Schedule:
 
     cdef search(self):
         cdef Index allowance
-        cdef bint is_quick = self.allowance == UNRESTRICTED and not self.limited and self.task.max_depth != NONE
-        if is_quick and self.task.max_depth <= 2:  # One pass does it all.
+        cdef bint will_finish = self.allowance == UNRESTRICTED and not self.limited
+        if will_finish and 0 <= self.task.max_depth <= 2:  # One pass does it all.
             self.run(Goal(self.upper + 1, UNRESTRICTED, self.task.max_depth, True, False), INFINITE)
             return
-        if not (is_quick and self.task.max_depth <= 3):
+        if not (will_finish and self.task.max_depth == 3):  # There, bisection finds good policies as soon.
             self.be_greedy()
         if self.allowance == UNRESTRICTED:
             self.prove()
@@ -108,6 +108,7 @@ cdef class Schedule:
         cdef Cost step = (self.upper - self.lower) // 16 + 1, before
         cdef Index allowance = 1
         cdef bint improving = True
+        cdef Goal low
         if 0 <= self.task.max_depth <= 2:  # There are no states below that a second slice could replay.
             work = INFINITE // 4
         while not self.run(self.goal(UNRESTRICTED), self.work() + work) and not self.has_stopped():
@@ -119,7 +120,8 @@ cdef class Schedule:
                 improving = self.upper < before or allowance < 4
             until = self.work() + work // 64
             while self.lower + step < self.upper:
-                if not self.run(Goal(self.lower + step, UNRESTRICTED, self.task.max_depth, False, False), until):
+                low = Goal(self.lower + step, UNRESTRICTED, self.task.max_depth, False, False)
+                if not self.run(low, until):
                     break
 
     cdef Goal goal(self, Index allowance):

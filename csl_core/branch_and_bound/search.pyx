@@ -21,6 +21,7 @@ from .stack cimport Mark
 from .view cimport MUST_DECIDE, UNRESTRICTED, View
 
 cdef Index SHARED_LEVELS = 3  # Threads keep out of each other's way this far from the root.
+cdef size_t BYTES_PER_CUT = 400  # About what the states of a short path take of the stack.
 cdef double FIRST_SHARE = 0.95  # Of what an outcome would get in proportion to its claim.
 
 
@@ -32,7 +33,7 @@ cdef class BranchAndBound:
         self.cuts = start.cuts
         self.cache = cache
         self.budget = budget
-        self.stack = Stack(start.task.pool, budget)
+        self.stack = Stack(start.task.pool, budget, BYTES_PER_CUT * self.cuts.n_cuts)
         self.expander = Expander(self.cuts, budget, self.stack, Counter(start.task, budget, self.stack))
         self.lasting = Stack(start.task.pool, budget)
         self.sweeper = Sweeper(self.cuts, budget, self.stack, self.lasting)
@@ -132,7 +133,7 @@ cdef class BranchAndBound:
     cdef Cost consider(
         self, Expansion* expansion, const Offer* offer, Cost limit, bint descend, Outcomes* outcomes
     ) noexcept nogil:
-        """Ask, unless the floors have risen to refute the offer, and let the answer raise the others' floors."""
+        """Ask, unless the floors have risen to refute the offer. The answer raises the others' floors."""
         cdef const State* state = expansion.state
         cdef Cost value = offer.cost + state.floors[0][offer.subset] + state.floors[1][offer.subset]
         if not has_neighbours(expansion, offer):

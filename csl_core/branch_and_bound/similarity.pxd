@@ -13,14 +13,14 @@ cdef Cost margin_for(Task task, const Expansion* expansion, const Offer* offer) 
 cdef inline bint looks_across(const Expansion* expansion, Index subset) noexcept nogil:
     """Whether other columns are worth bounding by this subset's outcomes.
 
-    With prices, the lookahead has mostly done better already. With no depth limit, the barely sufficient floors
-    that this leaves cost more in repeated searches than they save.
+    With prices, the lookahead has mostly done better already. With no depth limit, the barely sufficient
+    floors that this leaves cost more in repeated searches than they save.
     """
     return expansion.view.charges.price[subset] == 0 and expansion.state.depth_left != NONE
 
 
 cdef inline bint has_neighbours(const Expansion* expansion, const Offer* offer) noexcept nogil:
-    """Whether the offer's outcomes may bound those of other offers. A restricted search has no such bounds."""
+    """Whether the offer's outcomes may bound those of others. A restricted search has no such bounds."""
     cdef Index subset = expansion.places[offer.subset]
     if offer.allowance != UNRESTRICTED or expansion.state.view.cuts[offer.subset].kind == ANSWER:
         return False

@@ -37,12 +37,12 @@ cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes
 cdef Cost support_slack(Task task, const View* view, Index depth_left) noexcept nogil:
     """How much min_support can let an optimum fall as rows are added, or INFINITE if that is not known."""
     cdef Stakes stakes = stakes_for(task, depth_left)
-    cdef double slack = (<double>stakes.per_weight + stakes.by_losses * task.worst_loss) * (task.min_support - 1)
+    cdef double one_case = stakes.per_weight + stakes.by_losses * task.worst_loss
     if task.min_support == 1:
         return 0
     if not (view.plain and stakes.is_known) or not 0 <= depth_left < 60:
         return INFINITE
-    slack = (ldexp(slack, depth_left) - slack) * (1 + 1e-9)
+    cdef double slack = (ldexp(1, depth_left) - 1) * (task.min_support - 1) * one_case * (1 + 1e-9)
     return <Cost>slack + 1 if slack < <Cost>1 << 60 else INFINITE
 
 

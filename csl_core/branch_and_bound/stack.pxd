@@ -24,6 +24,7 @@ cdef class Stack:
     cdef Chunk bottom  # Empty.
     cdef Mark mark     # Save and restore it to free all that was pushed in between.
     cdef size_t bytes
+    cdef size_t least_chunk
     cdef Moat after
 
     cdef void* push_on_next_chunk(self, size_t size) noexcept nogil

@@ -4,11 +4,15 @@ cimport cython
 from libc.stdint cimport uintptr_t
 
 from csl_core.budget cimport MAX_MEMORY
+from csl_core.pool cimport HUGE_PAGE, Block
+
+cdef size_t LEAST_CHUNK = 1 << 15
 
 
 @cython.final
 cdef class Stack:
-    def __init__(self, Pool pool, Budget budget):
+    def __init__(self, Pool pool, Budget budget, size_t least_chunk=0):
+        self.least_chunk = min(max(least_chunk, LEAST_CHUNK), pool.limit // 16)
         self.pool = pool
         self.budget = budget
         self.mark.chunk = &self.bottom
@@ -23,7 +27,9 @@ cdef class Stack:
             self.pool.release(chunk)
             chunk = below.next
         if chunk == NULL:
-            needed = max(needed, self.bytes // 4, min(<size_t>1 << 15, self.pool.limit // 16))
+            needed = max(needed, self.bytes // 4, self.least_chunk)
+            if HUGE_PAGE // 2 <= needed <= self.pool.limit // 32:
+                needed += -(needed + sizeof(Block)) % <size_t>HUGE_PAGE
             chunk = <Chunk*>self.pool.offer(needed, 1)
             if chunk == NULL:
                 self.budget.halt(MAX_MEMORY)

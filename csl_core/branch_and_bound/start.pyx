@@ -139,7 +139,8 @@ cdef class Start:
         for segment in range(n_segments):
             for statistic in range(2, self.counter.n_statistics):
                 difference = <Cost>key_at(self.kinds, segment)[statistic]
-                unit, largest[segment] = common_unit(unit, difference), max(largest[segment], difference, -difference)
+                unit = common_unit(unit, difference)
+                largest[segment] = max(largest[segment], difference, -difference)
         for given in range(self.task.n_given):
             total += largest[segment_of[given]]
         return unit if unit and total // unit < INT32_MAX else 0

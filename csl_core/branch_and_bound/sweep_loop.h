@@ -1,7 +1,7 @@
 /* The sweep, written once over the operations that vectors.h defines. kernels.pxd says what it does.
  *
- * Each item of a vector stands for another first question. A row adds its gains to the running sums of the side
- * that it is on, and a second question may cut wherever the column's value changes. */
+ * Each item of a vector stands for another first question. A row adds its gains to the running sums of the
+ * side that it is on, and a second question may cut wherever the column's value changes. */
 
 /* With two decisions, a cut decides one way below it and the other way above. So only the least and the
  * greatest running sum matter. A sum of 0 stands for no cut at all, which is harmless. */
@@ -26,7 +26,7 @@ TARGET CSL_INLINE void KERNEL(sweep_two)(
 }
 
 /* With more, no gain is negative, so the best decision below a cut only gets better as the cut moves up. For
- * a decision above the cut, the best cut is then the last before one of the rows that it gains by. Its lead is
+ * a decision above the cut, the best cut is then the last before a row that it gains by. Its lead is
  * the most that such a cut has gained below, over what the decision itself had gained by then. */
 TARGET CSL_INLINE void KERNEL(sweep_many)(
     const csl_sweep *sweep, const csl_step *steps, vector limits, vector *deciding, vector *stump) {
@@ -53,7 +53,8 @@ TARGET CSL_INLINE void KERNEL(sweep_many)(
     }
     deciding[0] = stump[0] = best_in;
     deciding[1] = stump[1] = best_out;
-    for (int32_t i = 0; i < 2 * sweep->n_decisions; i++) stump[i % 2] = greatest(stump[i % 2], add(leads[i], sums[i]));
+    for (int32_t i = 0; i < 2 * sweep->n_decisions; i++)
+        stump[i % 2] = greatest(stump[i % 2], add(leads[i], sums[i]));
 }
 
 TARGET CSL_INLINE void KERNEL(write_sides)(const vector *gained, size_t first, csl_sides *sides) {

@@ -68,17 +68,18 @@ cdef class Sweeper:
     cdef bint take_rows(self) noexcept nogil:
         """Number the state's rows from 0, and filter each run's order down to them."""
         cdef const View* view = self.state.view
-        cdef size_t n_listed = view.n_rows, n_runs = view.lists.n_runs, n_decisions = self.cuts.task.n_decisions
+        cdef size_t n_listed = view.n_rows, n_runs = view.lists.n_runs
+        cdef size_t n_decisions = self.cuts.task.n_decisions
         cdef const Entry* entries = view.presorted.entries
         cdef Index* row_of = <Index*>push(self.stack, n_listed * sizeof(Index))
-        cdef Index n_rows = 0, subset, run, i
+        cdef Index subset = self.state.subset, n_rows = 0, run, i
         cdef bint is_member
         self.listed_as = <Index*>push(self.stack, (n_listed + 1) * sizeof(Index))
         if self.budget.stop:
             return False
-        entries += view.run_of[self.state.subset] * n_listed if self.state.subset else 0
+        entries += view.run_of[subset] * n_listed if subset else 0
         for i in range(view.n_rows):
-            is_member = self.state.subset == 0 or (entries[i].subset > self.state.subset) == self.state.outside
+            is_member = subset == 0 or (entries[i].subset > subset) == self.state.outside
             row_of[entries[i].row], self.listed_as[n_rows] = n_rows if is_member else NONE, entries[i].row
             n_rows += is_member
 
@@ -117,19 +118,21 @@ cdef class Sweeper:
         cdef Stakes stakes = stakes_for(self.cuts.task, 1)
         cdef const Cost* statistics
         cdef Index n_gains = 0, lowest = self.sweep.n_decisions, highest = 0, row, place, gain
-        cdef Cost total = 0, largest
+        cdef Cost total = 0, largest, stake
         self.whole = Sums(0, 0, 0)
         for row in range(self.sweep.n_rows):
             place, self.sweep.first_gain[row], largest = self.listed_as[row], n_gains, 0
             for gain in range(listed.first_gain[place], listed.first_gain[place + 1]):
                 self.sweep.decision_of[n_gains] = listed.decision_of[gain]
                 self.sweep.gains[n_gains] = listed.gains[gain]
-                lowest, highest = min(lowest, listed.decision_of[gain]), max(highest, listed.decision_of[gain])
+                lowest = min(lowest, listed.decision_of[gain])
+                highest = max(highest, listed.decision_of[gain])
                 largest = max(largest, listed.gains[gain])
                 n_gains += 1
             total += largest
             statistics = totals_of(self.cuts.task, view.rows[place])
-            self.sums_of[row] = Sums(statistics[0], listed.worst_losses[place], stake_of(stakes, statistics, 1))
+            stake = stake_of(stakes, statistics, 1)
+            self.sums_of[row] = Sums(statistics[0], listed.worst_losses[place], stake)
             add(&self.whole, &self.sums_of[row])
         self.sweep.first_gain[self.sweep.n_rows] = n_gains
         self.is_narrow, self.has_stakes, self.sweep.is_signed = total < INT32_MAX, stakes.is_known, True
@@ -189,7 +192,7 @@ cdef class Sweeper:
         for position in range(self.sweep.n_rows):
             self.sweep.positions[steps[position].row] = position
             add(&inside, &self.sums_of[steps[position].row])
-            self.thresholds[count] = Threshold(position + 1, inside)
+            self.thresholds[count].n_inside, self.thresholds[count].inside = position + 1, inside
             count += steps[position].may_cut != 0
         self.budget.work += self.sweep.n_rows
         return count
@@ -236,7 +239,7 @@ cdef class Sweeper:
         n_chosen = 0
         for i in range(n_intervals):
             rest = intervals[i]
-            for part in range(shares[i]):
+            for _ in range(shares[i]):
                 rest.end, rest.above = chosen[n_chosen], anchors[n_chosen]
                 self.keep_if_best(self.thresholds[rest.end].n_inside, &rest.above)
                 self.pending[self.n_pending] = rest
@@ -250,7 +253,8 @@ cdef class Sweeper:
     cdef void sweep_runs(self, const Index* chosen, Index n_chosen, Anchor* anchors) noexcept nogil:
         """Find the values of the chosen thresholds' outcomes, by a sweep for each run of second questions."""
         cdef const View* view = self.state.view
-        cdef Cost work = 32 + (self.sweep.n_rows if self.sweep.is_signed else 2 * self.sweep.first_gain[self.sweep.n_rows])
+        cdef Cost n_gains = self.sweep.first_gain[self.sweep.n_rows]
+        cdef Cost work = 32 + self.sweep.n_rows + (0 if self.sweep.is_signed else n_gains)
         cdef Index[8] n_inside
         cdef Sides decidings, stumps
         cdef Sums side
@@ -285,7 +289,8 @@ cdef class Sweeper:
 
     cdef Cost limit_for(self, Index n_inside) noexcept nogil:
         """A tie goes to the earlier threshold, if ties are being settled."""
-        return self.best.value + (self.settles_ties and self.run == self.best.run and n_inside < self.best.n_inside)
+        cdef bint is_earlier = self.run == self.best.run and n_inside < self.best.n_inside
+        return self.best.value + (self.settles_ties and is_earlier)
 
 
 cdef inline void add(Sums* total, const Sums* more) noexcept nogil:
@@ -298,7 +303,9 @@ cdef inline Anchor anchor_at(Cost stake, Cost value) noexcept nogil:
     return anchor
 
 
-cdef inline Index first_above(const Threshold* thresholds, const Interval* interval, Cost stake) noexcept nogil:
+cdef inline Index first_above(
+    const Threshold* thresholds, const Interval* interval, Cost stake
+) noexcept nogil:
     """The interval's first threshold with more than this stake inside, or else its end."""
     cdef Index low = interval.first, high = interval.end, middle
     while low < high:

@@ -45,7 +45,8 @@ TARGET static void KERNEL(count)(
             masks[n_chosen] = bits->masks + word * stride;
             chosen[n_chosen] = masks[n_chosen][subset] ^ (masks[n_chosen][0] & outside);
             n_chosen += chosen[n_chosen] != 0;
-        } while (++word < bits->n_words && n_chosen < 32 && bits->segment_of[word] == bits->segment_of[word - 1]);
+        } while (++word < bits->n_words && n_chosen < 32 &&
+                 bits->segment_of[word] == bits->segment_of[word - 1]);
         if (n_chosen == 0) continue;
 
         EACH_BLOCK(at, stride) {
@@ -160,15 +161,18 @@ TARGET CSL_INLINE csl_bounds KERNEL(look_ahead_as)(
 TARGET static csl_bounds KERNEL(look_ahead)(
     const int64_t *tally, size_t stride, size_t n_statistics, const csl_charges *charges,
     int64_t *const *decidings, int64_t *const *floors) {
-    return n_statistics == 3 ? KERNEL(look_ahead_as)(tally, stride, 3, charges, decidings, floors, 1)
-                             : KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, decidings, floors, 1);
+    if (n_statistics == 3) return KERNEL(look_ahead_as)(tally, stride, 3, charges, decidings, floors, 1);
+    return KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, decidings, floors, 1);
 }
 
 TARGET static int64_t KERNEL(best_stump)(
     const int64_t *tally, size_t stride, size_t n_statistics, const csl_charges *charges) {
-    return n_statistics == 3 ? KERNEL(look_ahead_as)(tally, stride, 3, charges, NULL, NULL, 0).upper
-                             : KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, NULL, NULL, 0).upper;
+    if (n_statistics == 3) return KERNEL(look_ahead_as)(tally, stride, 3, charges, NULL, NULL, 0).upper;
+    return KERNEL(look_ahead_as)(tally, stride, n_statistics, charges, NULL, NULL, 0).upper;
 }
+
+#define COUNT_TWO_WORDS(at) \
+    count_both(both(load(masks + (at)), chosen), both(load(next + (at)), chosen_next))
 
 /* For each segment, count the rows that one subset shares with each of those from ``first`` on. */
 TARGET CSL_INLINE void KERNEL(count_pairs)(
@@ -187,17 +191,14 @@ TARGET CSL_INLINE void KERNEL(count_pairs)(
             word += 1, masks += stride;
         } else {
             const vector chosen = splat(masks[subset]), chosen_next = splat(next[subset]);
-            for (size_t at = first; at < stride; at += WIDTH)
-                store(counts + at, count_both(both(load(masks + at), chosen), both(load(next + at), chosen_next)));
+            for (size_t at = first; at < stride; at += WIDTH) store(counts + at, COUNT_TWO_WORDS(at));
             word += 2, masks += 2 * stride;
         }
         for (; word < end; word += 2, masks += 2 * stride) {
             next = masks + stride;
             const vector chosen = splat(masks[subset]), chosen_next = splat(next[subset]);
-            for (size_t at = masks[subset] | next[subset] ? first : stride; at < stride; at += WIDTH) {
-                const vector count = count_both(both(load(masks + at), chosen), both(load(next + at), chosen_next));
-                store(counts + at, add(load(counts + at), count));
-            }
+            for (size_t at = masks[subset] | next[subset] ? first : stride; at < stride; at += WIDTH)
+                store(counts + at, add(load(counts + at), COUNT_TWO_WORDS(at)));
         }
     }
 }
@@ -213,15 +214,17 @@ TARGET static void KERNEL(pair_stumps)(
         for (const csl_pair_term *term = pairs->terms; term < pairs->terms + pairs->n_terms; term++) {
             sum = add(sum, count_times(load(term->counts + at), splat(term->amount)));
             if (term->whole == NULL) continue;
-            const vector first = splat(term->whole[subset]), only_second = sub(load(term->whole + at), sum);
+            const vector first = splat(term->whole[subset]);
+            const vector only_second = sub(load(term->whole + at), sum);
             in_both = least(in_both, sum);
             in_first = least(in_first, sub(first, sum));
             in_second = least(in_second, only_second);
             in_neither = least(in_neither, sub(sub(splat(term->whole[0]), first), only_second));
             sum = splat(0);
         }
-        best_in = least(best_in, add(times(load(price + at), splat(weights[0])), add(in_both, in_first)));
-        best_out = least(best_out, add(times(load(price + at), splat(weights[1])), add(in_second, in_neither)));
+        const vector prices = load(price + at);
+        best_in = least(best_in, add(times(prices, splat(weights[0])), add(in_both, in_first)));
+        best_out = least(best_out, add(times(prices, splat(weights[1])), add(in_second, in_neither)));
     }
     added[0] = least_item(best_in);
     added[1] = least_item(best_out);
@@ -269,4 +272,5 @@ TARGET static void KERNEL(free_pairs)(
         KERNEL(free_pairs_as)(bits, pairs, n_subsets, stride, added, pairs->n_terms, 0);
 }
 
+#undef COUNT_TWO_WORDS
 #undef EACH_BLOCK

@@ -99,7 +99,8 @@ TARGET CSL_INLINE vector times(vector a, vector b) {
 
 /* Looks up each half byte's count in a table of sixteen. */
 TARGET CSL_INLINE vector csl_avx2_count_bytes(vector a) {
-    const vector table = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const vector table =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
     const vector half = _mm256_set1_epi8(15);
     const vector low = _mm256_shuffle_epi8(table, both(a, half));
     const vector high = _mm256_shuffle_epi8(table, both(_mm256_srli_epi16(a, 4), half));

@@ -38,7 +38,7 @@ cdef struct View:
     Index n_subsets
     Index stride
     const Cut** cuts       # By subset.
-    Cost* tally            # NULL until the view is filled, as is all that follows but ``plain`` and ``closure``.
+    Cost* tally            # NULL until the view is filled with this, its charges and its rows.
     Charges charges
     Cost third_price       # Taking a test at this price or above leaves the two cheapest as they are.
     bint plain
