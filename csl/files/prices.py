@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -206,11 +206,18 @@ def _refuse_misspelt_headings(table: Table, at: dict[str, int]) -> None:
     """Other columns may hold remarks, but a slip in "discounted_cost" would drop every discount."""
     missing = {name_key(heading): heading for heading in PRICE_HEADINGS if heading not in at}
     for column, name in enumerate(table.names):
-        if column not in at.values() and (close := get_close_matches(name_key(name), missing, cutoff=0.8)):
+        close = [] if column in at.values() else get_close_matches(name_key(name), missing, cutoff=0.8)
+        if close and (close != ["requires"] or _names_a_test(table.cells(column), table.cells(at["test"]))):
             raise InputError(
                 f"{table.place()}: {quoted(name)} is not a column of a price list. "
                 f"Did you mean {quoted(missing[close[0]])}?"
             )
+
+
+def _names_a_test(cells: Sequence[str], tests: Sequence[str]) -> bool:
+    """A column headed "required" may well be a remark."""
+    named = {name_key(name) for cell in cells for name in (cell, *_listed(cell), *cell.split())}
+    return any(name_key(test) in named for test in tests if tidy(test))
 
 
 def _price_list(entries: list[_Entry]) -> PriceList:

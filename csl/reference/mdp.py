@@ -4,6 +4,7 @@ The paper's values are expectations given a state. Here they are totals over the
 values times the state's weight. A transition's probability then drops out of every sum, and all is exact.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 from csl._engine.task import NONE, Task
@@ -66,6 +67,18 @@ class MDP:
         """The cheapest decision, and of equals the first."""
         costs = self.decision_costs(state)
         return Plan(min(costs), decision=costs.index(min(costs)))
+
+    @cached_property
+    def forced_losses(self) -> dict[int, Cost]:
+        """Each row's loss under the best decision for all the rows that have just its answers."""
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for row in self.start.rows:
+            groups.setdefault(tuple(answers[row] for answers in self.answers), []).append(row)
+        forced = {}
+        for rows in groups.values():
+            decision = self.decide(self.start._replace(rows=tuple(rows))).decision
+            forced.update({row: self.weights[row] * self.losses[decision][row] for row in rows})
+        return forced
 
     def buy(self, bought: Bought, question: Question) -> tuple[Cost, Bought]:
         """What one case pays to ask the question, and what has then been bought.

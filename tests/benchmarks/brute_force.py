@@ -1,4 +1,4 @@
-"""Branch and bound against brute force on seeded random problems. The argument is their number."""
+"""Branch and bound against brute force on seeded problems. Arguments: their number, and the first seed."""
 
 import random
 import sys
@@ -11,9 +11,9 @@ from tests.crosscheck.problems import many_thresholds, problem_of, random_spec, 
 KINDS = [random_spec] * 4 + [many_thresholds] * 4 + [wide]
 
 
-def main(count=100_000):
+def main(count=100_000, first=0):
     disagreements = []
-    for seed in range(int(count)):
+    for seed in range(int(first), int(first) + int(count)):
         spec = KINDS[seed % len(KINDS)](random.Random(seed))
         start.prefer(["bits", "lists"][seed % 2])
         kernels.choose(portable=seed % 4 > 1)

@@ -21,7 +21,7 @@ SEARCHES = [
 
 
 def fail_each_allocation(problem, X, y, **arguments):
-    optimum = csl.solve(problem).value
+    optimum = csl.solve(problem, max_depth=arguments.get("max_depth")).value
     gc.collect()
     for number in count(1):
         pool.fail_allocation(number)
@@ -52,6 +52,16 @@ def test_each_allocation_fails_in_turn(search, form):
         )
     finally:
         start.prefer(None)
+
+
+@pytest.mark.parametrize("max_depth", [2, 3])
+@pytest.mark.parametrize("n_answers", [2, 100], ids=["pairs", "sweeps"])
+def test_each_allocation_fails_in_turn_in_the_last_two_levels(n_answers, max_depth):
+    random = np.random.default_rng(0)
+    X = random.integers(0, n_answers, (2000, 30 if n_answers == 2 else 8))
+    y = (X[:, :3].mean(axis=1) + random.normal(0, n_answers / 8, 2000) > n_answers / 2).astype(int)
+    problem = csl.Problem.from_labels(X, y, 0, [[0, 20], [20, 0]], ordered=range(8))
+    assert fail_each_allocation(problem, X, y, max_depth=max_depth) > 15
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])

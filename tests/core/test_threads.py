@@ -1,6 +1,8 @@
 """Threads within a search, searches within threads, and forks after either."""
 
 import multiprocessing
+import sys
+import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,10 +17,10 @@ def hard(seed=0):
     return csl.Problem.from_labels(*datasets.naive_bayes(11, 0.3, 0.3, seed=seed))
 
 
-def with_thresholds():
+def with_thresholds(n_answers=12):
     random = np.random.default_rng(0)
-    X = random.integers(0, 12, (400, 7))
-    return csl.Problem(X, random.random((400, 3)) * X[:, :3], 0.05, ordered=range(7))
+    X = random.integers(0, n_answers, (400, 5))
+    return csl.Problem(X, random.random((400, 3)) * X[:, :3] * 12 / n_answers, 0.05, ordered=range(5))
 
 
 @pytest.mark.parametrize("n_jobs", [2, 5])
@@ -29,7 +31,8 @@ def with_thresholds():
         (hard(1), {"max_depth": 6}),
         (hard(2), {"max_discrepancies": 8}),
         (hard(3), {"max_memory": 1_000_000}),
-        (with_thresholds(), {"max_depth": 3}),
+        (with_thresholds(), {"max_depth": 4}),
+        (with_thresholds(n_answers=400), {"max_depth": 3}),
     ],
 )
 def test_a_finished_search_gives_the_same_policy_on_any_number_of_threads(problem, arguments, n_jobs):
@@ -62,6 +65,13 @@ def test_threads_solve_one_problem_at_once_and_share_one_policy():
     with ThreadPoolExecutor(6) as threads:
         for policy, costs in threads.map(work, ["aostar", "exhaustive", "branch_and_bound"] * 4):
             assert policy == shared and costs.mean() == pytest.approx(3.925)
+
+
+def test_the_core_leaves_a_free_threaded_python_without_its_lock():
+    for method in ("branch_and_bound", "aostar", "exhaustive"):
+        csl.solve(hard(), method, max_depth=1)
+    has_lock = getattr(sys, "_is_gil_enabled", lambda: True)()
+    assert has_lock != bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
 def value_on_two_threads():

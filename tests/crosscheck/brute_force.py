@@ -53,10 +53,15 @@ class Spec:
         if column not in self.ordered:
             yield [tuple(row for row in rows if values[row] == value) for value in set(values.values())]
             return
-        for k in {row[column] for row, w in zip(self.X, self.weights, strict=True) if w} - {None} or {0}:
-            for blanks_low in (False, True):
-                low = tuple(row for row in rows if (blanks_low if values[row] is None else values[row] <= k))
-                yield [part for part in (low, tuple(row for row in rows if row not in low)) if part]
+        known = {value for value in values.values() if value is not None}
+        # Below these values, a threshold can only be at one that another row has.
+        everywhere = {row[column] for row, w in zip(self.X, self.weights, strict=True) if w} - {None}
+        for k in known | {min(everywhere, default=0)}:
+            for blanks_low in (False, True)[: 1 + (None in values.values())]:
+                low, high = [], []
+                for row, value in values.items():
+                    (low if (blanks_low if value is None else value <= k) else high).append(row)
+                yield [tuple(part) for part in (low, high) if part]
 
 
 def optimal_totals(spec):

@@ -88,6 +88,24 @@ def wide(random):
     )
 
 
+def learnable(random, n_rows=100):
+    """Too large for brute force: numbers that tell of the class, so that the bounds have work to do."""
+    spec = many_thresholds(random)
+    n_decisions = random.choice([2, 2, 3, 4])
+    X = [[random.randrange(24) for _ in spec.test_of] for _ in range(n_rows)]
+    classes = [(row[0] // 9 + (row[-1] > 15) + (random.random() < 0.1)) % n_decisions for row in X]
+    by_class = [[0 if d == c else 20 * (1 + c % 2) for d in range(n_decisions)] for c in range(n_decisions)]
+    noise, blanks = random.choice([0, 0, 7]), random.choice([0, 0, 0.1])
+    return replace(
+        spec,
+        X=[[None if random.random() < blanks else value for value in row] for row in X],
+        losses=[[loss + round(noise * random.random(), 9) for loss in by_class[c]] for c in classes],
+        weights=[1] * n_rows,
+        max_depth=min(spec.max_depth, 3),
+        min_support=random.choice([0, 0, 0, 2, 9]),
+    )
+
+
 def specs(kind=random_spec, **sizes):
     return st.randoms(use_true_random=True).map(lambda random: kind(random, **sizes))
 

@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import csl
+from csl.diagnosis.learners import default, learner
 from csl_core.branch_and_bound import kernels, start
 from tests import datasets
 from tests.crosscheck import brute_force
-from tests.crosscheck.problems import problem_of, rules_of, specs
+from tests.crosscheck.problems import learnable, many_thresholds, problem_of, rules_of, specs, wide
 
 WAYS = list(product(["bits", "lists"], [False, True]))
 
@@ -38,8 +39,8 @@ def solve_every_way(problem, **arguments):
     return results[::2]
 
 
-@settings(max_examples=600)
-@given(specs())
+@settings(max_examples=900)
+@given(specs() | specs(many_thresholds, most_rows=12))
 def test_both_engines_find_the_brute_force_optimum_and_settle_ties_alike(spec):
     problem, rules = problem_of(spec), rules_of(spec)
     reference = csl.solve(problem, "branch_and_bound", "reference", **rules)
@@ -49,6 +50,76 @@ def test_both_engines_find_the_brute_force_optimum_and_settle_ties_alike(spec):
     for core in solve_every_way(problem, **rules):
         assert core.optimal and reference.optimal
         assert (core.policy, core.objective) == (reference.policy, reference.objective)
+
+
+@settings(max_examples=100)
+@given(specs(wide), st.sampled_from([None, None, 0, 2]))
+def test_keys_of_several_words(spec, max_discrepancies):
+    """Thirty columns take two bits each, and the depth and the allowance take more."""
+    problem, rules = problem_of(spec), rules_of(spec) | {"max_discrepancies": max_discrepancies}
+    reference = csl.solve(problem, engine="reference", **rules)
+    assert [core.policy for core in solve_every_way(problem, **rules)] == [reference.policy] * 2
+    if max_discrepancies is None:
+        assert reference.objective == pytest.approx(brute_force.optimum(spec), abs=1e-9)
+
+
+@settings(max_examples=80)
+@given(specs(learnable))
+def test_bounds_over_intervals_lose_nothing_that_aostar_finds(spec):
+    """AO* knows nothing of intervals, sweeps or dominance."""
+    problem, rules = problem_of(spec), rules_of(spec)
+    plain = csl.solve(problem, "aostar", **rules)
+    assert [core.policy for core in solve_every_way(problem, **rules)] == [plain.policy] * 2
+
+
+@settings(max_examples=15)
+@given(specs(learnable, n_rows=40), st.sampled_from([None, None, 1, 3]))
+def test_the_engines_agree_on_many_thresholds(spec, max_discrepancies):
+    problem, rules = problem_of(spec), rules_of(spec) | {"max_discrepancies": max_discrepancies}
+    reference = csl.solve(problem, engine="reference", **rules)
+    assert [core.policy for core in solve_every_way(problem, **rules)] == [reference.policy] * 2
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([2, 3, 4]),
+    st.sampled_from([3, 4, None]),
+    st.sampled_from([0, 0.01]),
+)
+def test_free_questions_with_duplicates_among_them(seed, n_classes, max_depth, split_penalty):
+    random = np.random.default_rng(seed)
+    levels = random.integers(0, 3, (200, 3))
+    X = np.hstack(
+        [*(levels == level for level in range(3)), *(levels != level for level in range(3)), levels > 0]
+    )
+    X = np.hstack([X, random.random((200, 2)) < 0.1])[:, random.permutation(23)].astype(int)
+    y = (levels.sum(axis=1) + (random.random(200) < 0.2)) % n_classes
+    problem = csl.Problem.from_labels(
+        np.hstack([X, X[:, :3]]), y, 0, 1 - np.eye(n_classes), classes=range(n_classes)
+    )
+    rules = {"max_depth": max_depth, "split_penalty": split_penalty}
+    swept = csl.solve(problem, "exhaustive", **rules)
+    assert [core.policy for core in solve_every_way(problem, **rules)] == [swept.policy] * 2
+
+
+def test_the_engines_agree_on_the_table_that_a_default_fit_searches(monkeypatch):
+    searches = []
+
+    def solve(problem, **options):
+        searches.append((problem, options))
+        return csl.solve(problem, **options)
+
+    monkeypatch.setattr(learner, "solve", solve)
+    monkeypatch.setattr(default, "_ON_THE_CORE", replace(default._ON_THE_CORE, simulated_rows=150, cuts=6))
+    X, y, prices, errors = csl.datasets.make_clinic(150)
+    csl.DiagnosticClassifier(prices, errors).fit(X, y)
+    ((problem, options),) = searches
+    assert sum(2 * column.n_answers.bit_length() for column in problem._task.columns) > 64  # The key's facts.
+    rules = {"split_penalty": options["split_penalty"], "max_discrepancies": 2}
+    reference = csl.solve(problem, engine="reference", **rules)
+    assert reference.policy.depth > 1
+    assert [core.policy for core in solve_every_way(problem, **rules)] == [reference.policy] * 2
 
 
 @settings(max_examples=100)
@@ -82,7 +153,12 @@ def test_enough_discrepancies_reach_the_optimum_without_thresholds(spec):
 
 
 @settings(max_examples=300)
-@given(specs(), st.sampled_from(["max_work", "max_nodes", "max_memory"]), st.floats(0, 1), st.booleans())
+@given(
+    specs() | specs(many_thresholds, most_rows=12),
+    st.sampled_from(["max_work", "max_nodes", "max_memory"]),
+    st.floats(0, 1),
+    st.booleans(),
+)
 def test_a_stopped_search_has_an_honest_policy_and_bound(spec, limit, fraction, compiled):
     problem, rules = problem_of(spec), rules_of(spec) | {"engine": "compiled" if compiled else "reference"}
     full = csl.solve(problem, **rules)

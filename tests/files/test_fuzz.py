@@ -22,7 +22,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::csl.exceptions.CslWarning")
 ROUNDS = int(os.environ.get("CSL_FUZZ_ROUNDS", 200))
 TEXTS = {
     "cases": 'id,age,dose,pain\n007,54,"1,234.5",sharp\n008,?,0.5,"dull, deep"\n009,38,$2,é\n',
-    "prices": "test;cost;discounted_cost;panel;columns\nage;1,5;;;\nlipids;7;5;A;ldl|hdl\nTotal;8,5;;;\n",
+    "prices": "test;cost;discounted_cost;panel;columns;requires\n"
+    "age;1,5;;;;\nlipids;7;5;A;ldl|hdl;age\nTotal;8,5;;;;\n",
     "errors": "true,decision,cost\nill,well,100\nwell,ill,80\n",
     "square": "true\till\twell\nill\t0\t100\nwell\t80\t0\n",
 }

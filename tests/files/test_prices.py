@@ -104,3 +104,40 @@ def test_an_ignored_column_loses_its_price_even_a_blank_one():
 def test_a_price_that_does_not_fit_the_cases(rows, message):
     with pytest.raises(InputError, match=f"prices.csv, line 3: {message}"):
         for_cases(f"age,1,\n{rows}")
+
+
+@pytest.mark.parametrize(
+    "cell", ["ast;Blood count", "AST; blood_count", "ast|blood count", '"ast, blood count"']
+)
+def test_requirements_are_found_however_they_are_spelt(cell):
+    prices = csl.read_prices(save(f"test,cost,Requires\nratio,0,{cell}\nast,3,-\nblood count,2,ast\n"))
+    assert prices.requires == {"ratio": ("ast", "blood count"), "blood count": ("ast",)}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("test,cost,requires\nscan,1,\nbiopsy,2,scam\n", 'line 3: "biopsy" requires "scam", .* mean "scan"'),
+        (
+            "test,cost,requires\nage,1,\na,1,b\nb,2,a\n",
+            'line 3: The requirements form a cycle: "a" requires "b"',
+        ),
+        ("test,cost,required\nscan,1,\nbiopsy,2,scan\n", 'Did you mean "requires"'),
+        ("test,cost,requires\nscan,1,\nbiopsy,2,;\nage,1,scan ag\n", 'line 4: "age" requires "scan ag"'),
+    ],
+)
+def test_bad_requirements_get_their_line(content, message):
+    with pytest.raises(InputError, match=message):
+        csl.read_prices(save(content))
+
+
+def test_a_remark_on_what_is_required_stays_a_remark():
+    assert csl.read_prices(save("test,cost,required\nscan,1,yes\nage,2,no\n")).requires == {}
+
+
+def test_requirements_follow_the_spelling_of_the_cases_and_cannot_be_ignored():
+    cases = table_of("Scan,Biopsy,ill\n1,2,no\n")
+    path = str(save("test,cost,requires\nscan,1,\nbiopsy,2,scan\n", "prices.csv"))
+    assert read_prices_for(cases, 2, [], path, ReadOptions())[0].requires == {"Biopsy": ("Scan",)}
+    with pytest.raises(InputError, match='line 3: "Biopsy" requires "scan", which --ignore leaves out'):
+        read_prices_for(cases, 2, [0], path, ReadOptions())

@@ -9,7 +9,13 @@ from csl._engine import compiled
 from csl._engine.limits import Limits
 from csl.reference import _engine, aostar
 from csl.reference.bounds import cheapest_action_cost, optimistic_q
-from csl.reference.branch_and_bound.bounds import forced_loss, lookahead_bound
+from csl.reference.branch_and_bound.bounds import (
+    forced_loss,
+    lookahead_bound,
+    opening_bound,
+    similarity_bound,
+    stake,
+)
 from csl.reference.branch_and_bound.ranking import ranked_questions, stump_value, variance_gain
 from csl.reference.mdp import MDP, Question
 from csl.reference.pruning import interval_contains_zero, is_indistinguishable
@@ -100,6 +106,15 @@ def test_one_case_is_pruned_and_no_variance_only_without_a_difference():
 def test_the_bounds_of_branch_and_bound(mdp):
     assert forced_loss(mdp, mdp.start) == 20 * UNIT
     assert lookahead_bound(mdp, mdp.start) == (10 + 20) * UNIT
+    assert opening_bound(mdp, mdp.start) == (10 + 0 + 6 + 20) * UNIT
+
+
+def test_one_outcome_bounds_a_similar_one(mdp):
+    """Six cases have a fever, and five a positive scan. The two with only a fever can cost 3 + 20 each."""
+    feverish, positive = mdp.outcomes(mdp.start, FEVER)[1], mdp.outcomes(mdp.start, SCAN)[1]
+    assert stake(mdp, feverish._replace(rows=(2,))) == 46 * UNIT
+    assert similarity_bound(mdp, positive, feverish, proved=32 * UNIT) == (32 - 46) * UNIT
+    assert similarity_bound(mdp, mdp.start, feverish, proved=32 * UNIT) == 32 * UNIT
 
 
 def test_questions_are_ranked_by_the_variance_that_they_explain(mdp):

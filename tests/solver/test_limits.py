@@ -130,3 +130,16 @@ def test_a_path_of_over_1000_questions_stops_the_search_and_not_the_process():
 def test_a_bad_argument_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         csl.solve(TOO_LARGE, **arguments)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("weights", [[1 / 3, 1, 2], [1 / 3, np.pi, 2**0.5]], ids=["thirds", "irrational"])
+def test_rounding_never_lifts_a_bound_above_the_optimum(engine, weights, seed):
+    """The one test is always worth its price, so the first bound is tight, and any rounding shows in it."""
+    random = np.random.default_rng(seed)
+    answers, weights = random.integers(0, 2, 50), random.choice(weights, 50)
+    losses = 10**5 * np.eye(2)[answers ^ (random.random(50) < 0.2)] + random.random((50, 2))
+    problem = csl.Problem(answers[:, None], losses, np.e, sample_weight=weights)
+    optimum = np.e + sum((weights * (answers == each) @ losses).min() for each in (0, 1)) / weights.sum()
+    stopped = csl.solve(problem, "aostar", engine, max_nodes=0)
+    assert not stopped.optimal and optimum * (1 - 1e-5) < stopped.lower_bound <= optimum * (1 + 1e-14)

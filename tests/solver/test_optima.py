@@ -41,6 +41,16 @@ def test_branch_and_bound_proves_every_real_optimum_at_depth_4(data_dir):
         assert [result.value, followed.mean()] == pytest.approx([optimum] * 2, rel=1e-8), name
 
 
+def test_branch_and_bound_proves_every_classic_optimal_tree(data_dir):
+    for case in datasets.tree_optima():
+        X, y = datasets.tree_arrays(case)
+        problem = datasets.tree_problem(X, y, case)
+        result = csl.solve(problem, max_depth=case.max_depth, split_penalty=case.split_penalty)
+        assert result.optimal and result.policy.depth <= (case.max_depth or np.inf), case
+        assert (result.policy.predict(X) != y).sum() == round(result.value * len(y)) == case.errors, case
+        assert case.questions in (None, sum(bool(node.children) for node in result.policy.nodes)), case
+
+
 def test_the_full_graph_of_8_tests_has_the_papers_size():
     X = np.indices([2] * 8).reshape(8, -1).T
     result = csl.solve(csl.Problem.from_labels(X, X.sum(axis=1) % 2, 1, None), "exhaustive")
@@ -59,6 +69,20 @@ class TestByHand:
         problem = csl.Problem.from_labels([[7, 0], [7, 1]], [0, 1], prices, [[0, 50], [50, 0]])
         result = csl.solve(problem, method, engine)
         assert (result.value, result.policy.next_step({0: 99}).price) == (3, 2)
+
+    def test_a_test_that_is_wanted_later_may_go_first_to_open_its_panel(self, method, engine):
+        """The scan costs 1 after the blood. A split on the blood first would give leaves of one case."""
+        X = [[0, 0], [1, 0], [0, 1], [1, 1], [0, 2], [0, 2], [1, 2], [1, 2]]
+        prices = csl.PriceList([10, 10], panels=["lab", "lab"], discounted=[10, 1])
+        problem = csl.Problem.from_labels(
+            [[*row, 7] for row in X],
+            [0, 0, 1, 1, 0, 0, 1, 1],
+            prices,
+            [[0, 900], [900, 0]],
+            test_of=[0, 1, 0],
+        )
+        result = csl.solve(problem, method, engine, min_support=2)
+        assert (result.value, len(result.policy.nodes[0].children)) == (11, 1)
 
     def test_one_test_answers_two_thresholds_and_is_paid_once(self, method, engine):
         problem = csl.Problem.from_labels(

@@ -44,7 +44,10 @@ def models():
     X, y, amounts = cases(300)
     gifts = np.where(amounts > 0, amounts, np.nan)
     prices = csl.PriceList(
-        dict.fromkeys(X, 2), panels={"level": "visit", "pain": "visit"}, discounted={"pain": 1}
+        dict.fromkeys(X, 2),
+        panels={"level": "visit", "pain": "visit"},
+        discounted={"pain": 1},
+        requires={"waited": ["seen"]},
     )
     problem = csl.Problem.from_labels(X[["pain", "smoker"]], y, 2, ERRORS)
     result = csl.solve(problem)

@@ -5,10 +5,7 @@ from csl.reference.mdp import MDP, Cost, Question, State
 
 def forced_loss(mdp: MDP, state: State) -> Cost:
     """Rows with equal answers share a leaf in any policy, so they bear their best decision's loss."""
-    groups: dict[tuple[int, ...], list[int]] = {}
-    for row in state.rows:
-        groups.setdefault(tuple(answers[row] for answers in mdp.answers), []).append(row)
-    return sum(mdp.decide(state._replace(rows=tuple(rows))).value for rows in groups.values())
+    return sum(mdp.forced_losses[row] for row in state.rows)
 
 
 def lookahead_bound(mdp: MDP, state: State) -> Cost:
@@ -60,14 +57,14 @@ def similarity_bound(mdp: MDP, state: State, other: State, proved: Cost) -> Cost
     Between two thresholds this is the interval bound of Brița, van der Linden and Demirović (2025): the low
     side costs at least what it does at the lower threshold, and the high side what it does at the higher.
     """
-    slack = support_slack(mdp, state, other)
+    slack = support_slack(mdp, state)
     if (state.bought, state.depth_left) != (other.bought, other.depth_left) or slack is None:
         return 0
     only_other = other._replace(rows=tuple(set(other.rows) - set(state.rows)))
     return forced_loss(mdp, state) + (proved - forced_loss(mdp, other)) - stake(mdp, only_other) - slack
 
 
-def support_slack(mdp: MDP, state: State, other: State) -> Cost | None:
+def support_slack(mdp: MDP, state: State) -> Cost | None:
     """How much weaker the similarity bound is under min_support, or None if it then says nothing.
 
     With fewer rows, a branch of the best policy may lack support. Its question is then skipped, and its few
@@ -75,8 +72,8 @@ def support_slack(mdp: MDP, state: State, other: State) -> Cost | None:
     """
     if mdp.task.min_support == 1:
         return 0
-    both = state._replace(rows=tuple({*state.rows, *other.rows}))
-    if state.depth_left is None or not all(is_plain(mdp, both, each) for each in mdp.candidates(both)):
+    questions = map(Question, range(len(mdp.task.columns)))
+    if state.depth_left is None or not all(is_plain(mdp, state, each) for each in questions):
         return None
     one_case = int(mdp.task.losses.max()) + dearest_path(mdp, state)
     return (2**state.depth_left - 1) * (mdp.task.min_support - 1) * one_case

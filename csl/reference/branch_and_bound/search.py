@@ -1,5 +1,7 @@
 """The search: solve a state, or prove that it cannot get under a limit."""
 
+from heapq import nsmallest
+
 from csl.reference.branch_and_bound.bounds import lookahead_bound, similarity_bound
 from csl.reference.branch_and_bound.dominance import undominated
 from csl.reference.branch_and_bound.order import coarse_to_fine
@@ -84,11 +86,12 @@ class BranchAndBound:
         return Plan(value, question=question, branches=tuple(branches))
 
     def floor(self, state: State, allowance: Allowance, searched: list[State]) -> Cost:
-        """The best bound on an outcome: its own, or one from a similar outcome.
+        """The best bound on an outcome: its own, or one from the two outcomes that are most like it.
 
         A restricted search has only its own, because a few more rows can change which questions it may ask.
         """
-        others = searched if allowance is None else []
+        rows = set(state.rows)
+        others = nsmallest(2, searched if allowance is None else [], lambda each: len(rows ^ set(each.rows)))
         similar = (similarity_bound(self.mdp, state, each, self.lower_bound(each, None)) for each in others)
         return max([self.lower_bound(state, allowance), *similar])
 
