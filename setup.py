@@ -25,7 +25,7 @@ class BuildCore(build_ext):
         self.parallel = self.parallel or min(os.cpu_count() or 1, 8)
         if self.compiler.compiler_type != "msvc":
             sanitizers = os.environ.get("CSL_SANITIZE")
-            checks = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", "-fno-wrapv", "-O1", "-g"]
+            checks = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", "-fno-wrapv", "-O1", "-g1"]
             for extension in self.extensions:
                 extension.extra_compile_args = UNIX_FLAGS + (checks if sanitizers else [])
                 extension.extra_link_args = checks if sanitizers else []

@@ -177,7 +177,8 @@ def _compare_results(report: _Report, name: str, core: Result, reference: Result
         report.checked.append(f"{name}: the bounds on the optimum are consistent: {figures}.")
         report.unchecked.append(f"{name}: the policy itself, which was not reached within the budget.")
     elif core.policy == reference.policy:
-        report.checked.append(f"{name}: the same policy, and its objective {core.objective:.10g}.")
+        what = "the optimum" if core.optimal else "the objective"
+        report.checked.append(f"{name}: the same policy, and {what} {core.objective:.10g}.")
     else:
         pairs = enumerate(zip_longest(reference.policy.nodes, core.policy.nodes))
         index, (expected, found) = next((index, pair) for index, pair in pairs if pair[0] != pair[1])

@@ -1,7 +1,8 @@
 cimport cython
 
-from .mdp cimport MDP, Outcomes, Question, State
 from csl_core.types cimport Cost, Index
+
+from .mdp cimport MDP, Outcomes, Question, State
 
 
 cdef struct Action:     # The cheapest single action of a state.

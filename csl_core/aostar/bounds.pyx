@@ -2,8 +2,9 @@
 
 cimport cython
 
-from .mdp cimport price, test_cost
 from csl_core.types cimport NONE
+
+from .mdp cimport price, test_cost
 
 
 @cython.final

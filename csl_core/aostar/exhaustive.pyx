@@ -1,8 +1,9 @@
 """The bottom-up sweep of the whole graph. The twin of csl.reference.exhaustive."""
 
 from csl_core.budget cimport PATH_TOO_LONG
-from .graph cimport ROOT, UNEXPANDED, Graph, and_node, belongs_to, edge_at, leaves_from, or_node
 from csl_core.types cimport Index
+
+from .graph cimport ROOT, UNEXPANDED, Graph, and_node, belongs_to, edge_at, leaves_from, or_node
 
 
 def sweep(Graph graph):

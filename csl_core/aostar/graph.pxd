@@ -1,12 +1,13 @@
 cimport cython
 
-from .bounds cimport Lookahead
 from csl_core.budget cimport Budget
-from csl_core.task cimport Task
-from .mdp cimport MDP, Outcomes, Question, State
 from csl_core.pool cimport Array
 from csl_core.table cimport Table
+from csl_core.task cimport Task
 from csl_core.types cimport Cost, Index, Word
+
+from .bounds cimport Lookahead
+from .mdp cimport MDP, Outcomes, Question, State
 
 cdef enum:
     ROOT = 0

@@ -6,10 +6,11 @@ from libc.string cimport memcpy, memset
 from csl_core cimport atomic
 from csl_core.bitset cimport list_members, put, words_for
 from csl_core.budget cimport MAX_MEMORY, count_nodes, spend
-from csl_core.task cimport leaf_move, totals_of
-from .mdp cimport test_cost
 from csl_core.table cimport key_at
+from csl_core.task cimport leaf_move, totals_of
 from csl_core.types cimport NONE
+
+from .mdp cimport test_cost
 
 OR_NODE_BYTES = sizeof(OrNode)
 AND_NODE_BYTES = sizeof(AndNode)

@@ -1,8 +1,9 @@
 cimport cython
 
+from csl_core.types cimport Cost, Index, Word
+
 from .graph cimport Graph
 from .mdp cimport State
-from csl_core.types cimport Cost, Index, Word
 
 
 @cython.final

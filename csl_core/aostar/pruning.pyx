@@ -3,13 +3,14 @@
 cimport cython
 from libc.math cimport fabs, sqrt
 
-from .bounds cimport Action
 from csl_core.budget cimport spend
+from csl_core.table cimport key_at
 from csl_core.task cimport totals_of
+from csl_core.types cimport NONE
+
+from .bounds cimport Action
 from .graph cimport AndNode, and_node, edge_at, or_node
 from .mdp cimport Outcomes, Question, outcome, price
-from csl_core.table cimport key_at
-from csl_core.types cimport NONE
 
 
 @cython.final

@@ -3,9 +3,10 @@
 cimport cython
 
 from csl_core.budget cimport PATH_TOO_LONG, spend
+from csl_core.types cimport NONE, Cost, Index
+
 from .graph cimport FRESH, PRUNED, ROOT, Graph, OrNode, and_node, edge_at, leaves_from, or_node
 from .pruning cimport PairedTest
-from csl_core.types cimport NONE, Cost, Index
 
 
 cdef struct Tip:

@@ -2,9 +2,10 @@ cimport cython
 
 from csl_core.budget cimport Budget
 from csl_core.task cimport Task
+from csl_core.types cimport Cost, Index
+
 from .kernels cimport Kernels
 from .stack cimport Stack
-from csl_core.types cimport Cost, Index
 from .view cimport State, View
 
 

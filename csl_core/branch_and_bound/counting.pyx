@@ -10,10 +10,11 @@ from libc.string cimport memset
 from csl_core.bitset cimport count_bits, words_for
 from csl_core.budget cimport spend
 from csl_core.task cimport Column, answer
+from csl_core.types cimport NONE, Word
+
 from .cuts cimport ANSWER, AT_MOST, AT_MOST_OR_BLANK, Cut, is_nested
 from .kernels cimport Bits, Run, chosen_kernels, in_fours
 from .stack cimport push
-from csl_core.types cimport NONE, Word
 
 
 @cython.final

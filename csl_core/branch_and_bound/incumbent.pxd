@@ -1,9 +1,10 @@
 cimport cython
 
-from .search cimport BranchAndBound
-from .cuts cimport Cut
 from csl_core.pool cimport Array
 from csl_core.types cimport Cost, Index
+
+from .cuts cimport Cut
+from .search cimport BranchAndBound
 from .view cimport Expansion, Offer, State
 
 

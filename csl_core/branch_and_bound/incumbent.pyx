@@ -8,10 +8,11 @@ cimport cython
 from csl_core cimport atomic
 from csl_core.budget cimport MAX_MEMORY, PAUSED
 from csl_core.task cimport leaf_move
+from csl_core.types cimport INFINITE, NONE, Weight
+
 from .cuts cimport ANSWER, AT_MOST, AT_MOST_OR_BLANK
 from .order cimport coarse_to_fine
 from .stack cimport Mark
-from csl_core.types cimport INFINITE, NONE, Weight
 from .view cimport UNRESTRICTED, Outcomes, View
 
 cdef Cost WORK_BETWEEN_ADOPTIONS = 16  # Times that of the last.
@@ -116,7 +117,7 @@ cdef class Searcher(BranchAndBound):
         return True
 
     cdef bint record_stump(self, const State* state, Cost value, Index index) noexcept nogil:
-        """A shortcut for a last question, if the first to attain the value is plain. It needs no view."""
+        """A shortcut for a last question, which needs no view. It gives up at a many-way question."""
         cdef Index subset, outside
         cdef Weight lightest
         cdef Cost cost

@@ -1,6 +1,7 @@
+from csl_core.types cimport Cost
+
 from .expansion cimport Expander
 from .kernels cimport Pairs
-from csl_core.types cimport Cost
 from .view cimport Expansion, Offer, View
 
 

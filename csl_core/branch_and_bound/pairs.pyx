@@ -1,13 +1,17 @@
-"""The last two levels under a depth limit, from the counts of pairs of cuts, with no states below."""
+"""The last two levels under a depth limit, from the counts of pairs of cuts, with no states below.
+
+They find what ``best_stump`` in the reference does, for both outcomes of a question at once.
+"""
 
 from libc.string cimport memcpy, memset
 
 from csl_core.budget cimport count_nodes, spend
+from csl_core.types cimport INFINITE, Index, Weight, Word
+
+from .charges cimport pay, set_prices
 from .cuts cimport Cut
 from .kernels cimport Charges, Kernels, PairTerm
-from .charges cimport pay, set_prices
 from .stack cimport Mark, push, push_costs
-from csl_core.types cimport INFINITE, Index, Weight, Word
 from .view cimport State
 
 cdef size_t MOST_PRICES_KEPT = 1 << 16

@@ -10,14 +10,15 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from csl_core.budget cimport INTERRUPTED, MAX_MEMORY, PAUSED, Budget
-from .cache cimport Cache
 from csl_core.task cimport Task, leaf_move
+from csl_core.types cimport INFINITE, NONE, Cost, Index
+
+from .cache cimport Cache
 from .counting cimport Counter
 from .cuts cimport Cuts
 from .incumbent cimport Goal, Searcher
 from .stack cimport Stack
 from .start cimport Start
-from csl_core.types cimport INFINITE, NONE, Cost, Index
 from .view cimport UNRESTRICTED
 
 SHALLOW_DEPTHS = (3, 6, 12)

@@ -1,13 +1,13 @@
-from libc.stdint cimport int64_t
-
 from csl_core.budget cimport Budget
+from csl_core.types cimport Cost, Index, Moat
+
 from .cache cimport Cache
 from .cuts cimport Cuts
 from .expansion cimport Expander
 from .kernels cimport Pairs
+from .memory cimport Memory
 from .stack cimport Stack
 from .start cimport Start
-from csl_core.types cimport Cost, Index, Moat, Word
 from .sweeps cimport Sweeper
 from .view cimport Expansion, Offer, Outcomes, State
 
@@ -20,21 +20,19 @@ cdef class BranchAndBound:
     cdef Stack stack
     cdef Stack lasting         # For what a view comes to need while its offers are tried.
     cdef Expander expander
+    cdef Memory memory
     cdef Sweeper sweeper
     cdef Moat before
-    cdef int64_t newly_filled  # Entries of the cache that it has not been told of.
     cdef Index swept_subset    # The best first question of the last state that was swept in its own view.
     cdef Moat after
 
     cdef void search(self, State* state, Cost limit) noexcept nogil
     cdef void branch(self, Expansion* expansion, Cost limit) noexcept nogil
     cdef void try_offers(self, Expansion* expansion, Cost limit, const Pairs* pairs) noexcept nogil
-    cdef void screen(self, Expansion* expansion, Cost limit) noexcept nogil
-    cdef Cost consider(self, Expansion*, const Offer*, Cost limit, bint descend, Outcomes*) noexcept nogil
     cdef Index sweep(self, Expansion* expansion, Cost limit, bint settles_ties) noexcept nogil
+    cdef Cost consider(self, Expansion*, const Offer*, Cost limit, bint descend, Outcomes*) noexcept nogil
     cdef Cost ask(self, Expansion*, const Offer*, Cost limit, bint descend, Outcomes*) noexcept nogil
     cdef Cost descend(self, Outcomes* outcomes, Cost value, Cost limit) noexcept nogil
+    cdef void raise_to(self, Outcomes* outcomes, State* outcome, Cost limit) noexcept nogil
     cdef bint open(self, Outcomes* outcomes, State* outcome, bint to_search) noexcept nogil
-    cdef void remember(self, const State* state, const Word* key, Word hashed) noexcept nogil
-    cdef void prefer_idle(self, Expansion* expansion, Index first) noexcept nogil
     cdef void improved(self, State* root, Index subset, Cost value) noexcept nogil

@@ -1,24 +1,19 @@
-"""Depth-first branch and bound with a cache of bounds. The twin of csl.reference.branch_and_bound.
-
-A search that a limit stops unwinds without a word to the cache, so all that the cache holds is proved.
-"""
+"""The search: solve a state, or prove that it cannot get under a limit. The reference has its twin."""
 
 from libc.math cimport sqrt
 
 from csl_core cimport atomic
 from csl_core.bitset cimport equal, hash_words
-from csl_core.budget cimport PAUSED
-from csl_core.types cimport INFINITE, NONE
+from csl_core.types cimport INFINITE, NONE, Word
 
-from .cache cimport EXACT, FLAG_BITS, bucket_of, busy_count, entry_for, look_up, prefetch, store
-from .charges cimport pay
+from .cache cimport busy_count
 from .counting cimport Counter
-from .cuts cimport Cut, learn, set_horizon
+from .memory cimport recall
 from .order cimport best_first, coarse_to_fine
 from .pairs cimport are_free, last_two_levels, plan_pairs, two_free_levels
 from .similarity cimport has_neighbours, margin_for, share_bounds
 from .stack cimport Mark
-from .view cimport MUST_DECIDE, UNRESTRICTED, View
+from .view cimport UNRESTRICTED, View
 
 cdef Index SHARED_LEVELS = 3  # Threads keep out of each other's way this far from the root.
 cdef size_t BYTES_PER_CUT = 400  # About what the states of a short path take of the stack.
@@ -35,6 +30,7 @@ cdef class BranchAndBound:
         self.budget = budget
         self.stack = Stack(start.task.pool, budget, BYTES_PER_CUT * self.cuts.n_cuts)
         self.expander = Expander(self.cuts, budget, self.stack, Counter(start.task, budget, self.stack))
+        self.memory = Memory(cache, self.expander)
         self.lasting = Stack(start.task.pool, budget)
         self.sweeper = Sweeper(self.cuts, budget, self.stack, self.lasting)
 
@@ -54,16 +50,16 @@ cdef class BranchAndBound:
         if state.lower < min(limit, state.upper):
             self.branch(&expansion, limit)
             if has_alias:
-                self.remember(state, closure, closure_hash)
-        self.remember(state, state.key, state.hash)
+                self.memory.remember(state, closure, closure_hash)
+        self.memory.remember(state, state.key, state.hash)
         self.stack.mark, self.lasting.mark = mark, lasting_mark
 
     cdef void branch(self, Expansion* expansion, Cost limit) noexcept nogil:
         """Solve the state by the quickest means that its view allows."""
         cdef State* state = expansion.state
         cdef View* view = &expansion.view
-        cdef bint is_exact = state.allowance == UNRESTRICTED, is_listed = state.view.rows != NULL
-        cdef bint by_pairs = state.depth_left == 2 and view.plain and is_exact
+        cdef bint is_exact = state.allowance == UNRESTRICTED, last_two = state.depth_left == 2
+        cdef bint by_pairs = last_two and view.plain and is_exact
         cdef Pairs pairs
         if by_pairs and not self.expander.fill_view(expansion):
             return
@@ -76,16 +72,16 @@ cdef class BranchAndBound:
         if state.lower >= limit or not self.expander.list_offers(expansion, limit):
             return
 
-        if state.depth_left != 2 and self.cuts.key_words == 1 and view.plain:
-            self.screen(expansion, limit)
+        if not last_two and self.cuts.key_words == 1 and view.plain:
+            self.memory.screen(expansion, limit)
         if expansion.n_offers and not self.expander.fill_view(expansion):
             return
         if by_pairs and not plan_pairs(self.expander, view, &pairs):
             return
-        if by_pairs or not is_exact or not coarse_to_fine(expansion, self.stack, state.depth_left == 2):
-            # In their own order, the last thresholds let each tally of a list start from the one before.
-            if not (state.depth_left == 2 and is_listed):
-                best_first(expansion)
+        cdef bint bisected = is_exact and not by_pairs and coarse_to_fine(expansion, self.stack, last_two)
+        # In their own order, the last thresholds let each tally of a list start from the one before.
+        if not bisected and not (last_two and state.view.rows != NULL):
+            best_first(expansion)
         self.try_offers(expansion, limit, &pairs if by_pairs else NULL)
 
     cdef void try_offers(self, Expansion* expansion, Cost limit, const Pairs* pairs) noexcept nogil:
@@ -101,7 +97,7 @@ cdef class BranchAndBound:
         for i in range(expansion.n_offers):
             if shared:
                 recall(self.cache, state, state.key, state.hash)
-                self.prefer_idle(expansion, i)
+                self.memory.prefer_idle(expansion, i)
             limit = min(limit, state.upper)
             if self.budget.stop or state.lower >= limit:
                 least = state.lower
@@ -135,9 +131,9 @@ cdef class BranchAndBound:
     ) noexcept nogil:
         """Ask, unless the floors have risen to refute the offer. The answer raises the others' floors."""
         cdef const State* state = expansion.state
-        cdef Cost value = offer.cost + state.floors[0][offer.subset] + state.floors[1][offer.subset]
         if not has_neighbours(expansion, offer):
             return self.ask(expansion, offer, limit, descend, outcomes)
+        cdef Cost value = offer.cost + state.floors[0][offer.subset] + state.floors[1][offer.subset]
         if value >= limit:
             return value
         if offer.spacing > 1:
@@ -146,41 +142,6 @@ cdef class BranchAndBound:
         if not self.budget.stop and outcomes.count == 2 and state.depth_left != 1:
             self.budget.work += share_bounds(self.cuts.task, expansion, outcomes)
         return value
-
-    cdef void screen(self, Expansion* expansion, Cost limit) noexcept nogil:
-        """Drop the offers that the cache refutes, which are most. A fast path, for keys of one word.
-
-        All buckets are fetched before any is read, so that the waits for memory overlap.
-        """
-        cdef const State* state = expansion.state
-        cdef Offer* offers = expansion.offers
-        cdef Word[2 * 64] keys, hashes  # Any further offers go unscreened.
-        cdef Index n_screened = min(expansion.n_offers, 64), n_kept = 0, outside, i
-        cdef const Cut* cut
-        cdef Word key
-        cdef Cost bound, cached
-        for i in range(n_screened):
-            cut, key = state.view.cuts[offers[i].subset], state.key[0]
-            pay(self.cuts, &key, cut)
-            set_horizon(self.cuts, &key, max(state.depth_left - 1, NONE), offers[i].allowance)
-            for outside in range(2):
-                keys[2 * i + outside] = key
-                learn(&keys[2 * i + outside], cut, outside)
-                hashes[2 * i + outside] = hash_words(&keys[2 * i + outside], 1)
-                prefetch(bucket_of(self.cache, hashes[2 * i + outside]))
-        for i in range(expansion.n_offers):
-            bound = offers[i].bound
-            if i < n_screened and offers[i].allowance != MUST_DECIDE:
-                bound = offers[i].cost
-                for outside in range(2):
-                    cached = look_up(self.cache, &keys[2 * i + outside], hashes[2 * i + outside]) >> FLAG_BITS
-                    bound += max(cached, state.floors[outside][offers[i].subset])
-            offers[n_kept] = offers[i]
-            offers[n_kept].bound = bound
-            n_kept += bound < limit
-            expansion.least_cut_off = min(expansion.least_cut_off, INFINITE if bound < limit else bound)
-        expansion.n_offers = n_kept
-        self.budget.work += 12 * n_screened
 
     cdef Cost ask(
         self, Expansion* expansion, const Offer* offer, Cost limit, bint descend, Outcomes* outcomes
@@ -213,7 +174,7 @@ cdef class BranchAndBound:
                     return INFINITE
                 value += outcome.lower - before
                 if cached:
-                    self.remember(outcome, outcome.key, outcome.hash)
+                    self.memory.remember(outcome, outcome.key, outcome.hash)
             solved &= outcome.lower == outcome.upper
         if value >= limit or solved:
             return value
@@ -241,18 +202,21 @@ cdef class BranchAndBound:
             if i < outcomes.count and claim < 0.999 * claims and outcome.depth_left != 2:
                 wanted = min(wanted, <Cost>(FIRST_SHARE * wanted * claim / claims) + 1)
             claims -= claim
-            if is_swept(outcome):
-                self.sweeper.solve(outcome, min(outcome.upper, before + wanted), False)
-                self.remember(outcome, outcome.key, outcome.hash)
-            if outcome.lower < min(outcome.upper, before + wanted):
-                if outcome.tally == NULL and not self.open(outcomes, outcome, False):
-                    return INFINITE
-            if outcome.lower < min(outcome.upper, before + wanted):
-                self.search(outcome, before + wanted)
+            self.raise_to(outcomes, outcome, before + wanted)
             value += outcome.lower - before
             if value >= limit or self.budget.stop:
                 break
         return value
+
+    cdef void raise_to(self, Outcomes* outcomes, State* outcome, Cost limit) noexcept nogil:
+        """Solve an outcome, or raise its lower bound to the limit. A sweep needs no tally of it."""
+        if is_swept(outcome):
+            self.sweeper.solve(outcome, min(limit, outcome.upper), settles_ties=False)
+            self.memory.remember(outcome, outcome.key, outcome.hash)
+        if outcome.tally == NULL and outcome.lower < min(limit, outcome.upper):
+            self.open(outcomes, outcome, False)
+        if outcome.lower < min(limit, outcome.upper) and not self.budget.stop:
+            self.search(outcome, limit)
 
     cdef bint open(self, Outcomes* outcomes, State* outcome, bint to_search) noexcept nogil:
         """The second of two outcomes is tallied by subtraction."""
@@ -263,47 +227,8 @@ cdef class BranchAndBound:
             sibling = NULL
         return self.expander.open(outcome, sibling, to_search)
 
-    cdef void remember(self, const State* state, const Word* key, Word hashed) noexcept nogil:
-        if self.budget.stop:
-            return
-        self.newly_filled += store(self.cache, key, hashed, entry_for(state.lower, state.upper))
-        if self.newly_filled == 64:
-            atomic.add(&self.cache.n_filled, self.newly_filled)
-            self.newly_filled = 0
-            if self.cache.is_crowded():
-                self.budget.halt(PAUSED)
-
-    cdef void prefer_idle(self, Expansion* expansion, Index first) noexcept nogil:
-        """Bring forward the first remaining offer whose outcomes no other thread is searching."""
-        cdef Mark mark = self.stack.mark
-        cdef Outcomes outcomes
-        cdef Offer idle
-        cdef Index i, j
-        cdef bint busy
-        for i in range(first, expansion.n_offers):
-            if not self.expander.outcomes(expansion, &expansion.offers[i], &outcomes):
-                return
-            busy = False
-            for j in range(outcomes.count):
-                busy |= atomic.load(busy_count(self.cache, outcomes.states[j].hash)) > 0
-            self.stack.mark = mark
-            if not busy:
-                idle = expansion.offers[i]
-                for j in range(i, first, -1):
-                    expansion.offers[j] = expansion.offers[j - 1]
-                expansion.offers[first] = idle
-                return
-
     cdef void improved(self, State* root, Index subset, Cost value) noexcept nogil:
         """Hears of the start state's best question so far, after each that is tried."""
-
-
-cdef inline bint recall(Cache cache, State* state, const Word* key, Word hashed) noexcept nogil:
-    """Tighten the state's bounds by the cache, and return whether it knew the state."""
-    cdef int64_t entry = look_up(cache, key, hashed)
-    state.lower = max(state.lower, entry >> FLAG_BITS)
-    state.upper = state.lower if entry & EXACT else state.upper
-    return entry != 0
 
 
 cdef inline bint is_swept(const State* state) noexcept nogil:

@@ -1,12 +1,13 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from csl_core.table cimport Table
 from csl_core.task cimport Task
+from csl_core.types cimport Cost, Index
+
 from .counting cimport Counter
 from .cuts cimport Cuts
 from .kernels cimport Segment
-from csl_core.table cimport Table
-from csl_core.types cimport Cost, Index
 from .view cimport View
 
 

@@ -6,12 +6,13 @@ from libc.string cimport memset
 
 from csl_core cimport atomic
 from csl_core.bitset cimport words_for
+from csl_core.table cimport key_at
 from csl_core.task cimport answer, common_unit, given_losses, given_weight, least, totals_of
+from csl_core.types cimport NONE, Word
+
 from .cuts cimport Cut, is_nested
 from .kernels cimport Bits, Run, Term, in_fours
 from .presorting cimport has_many_thresholds
-from csl_core.table cimport key_at
-from csl_core.types cimport NONE, Word
 
 cdef Index MOST_SEGMENTS = 512
 cdef Index MOST_SUBSETS = 512  # With more, an exact search is faster by sweeps, which take lists.

@@ -1,7 +1,7 @@
 cimport cython
 
 from csl_core.budget cimport Budget
-from csl_core.types cimport Cost, Index, Weight, Word
+from csl_core.types cimport Cost, Index, Moat, Weight, Word
 
 from .cuts cimport Cuts
 from .kernels cimport Kernels, Sweep
@@ -40,6 +40,7 @@ cdef struct Best:          # The best first question so far.
 
 @cython.final
 cdef class Sweeper:
+    cdef Moat before
     cdef Cuts cuts
     cdef Budget budget
     cdef Stack stack
@@ -65,6 +66,7 @@ cdef class Sweeper:
     cdef Threshold* thresholds
     cdef Interval* pending
     cdef Index n_pending
+    cdef Moat after
 
     cdef Index solve(self, State* state, Cost limit, bint settles_ties) noexcept nogil
     cdef bint take_rows(self) noexcept nogil

@@ -1,4 +1,4 @@
-"""The last two levels on columns with many thresholds. The twin of ``two_levels`` in the reference.
+"""The last two levels on columns with many thresholds. The twin of the reference's sweeps.
 
 One sweep through the sorted rows finds the best second questions after each of a batch of first ones. Their
 values bound the thresholds between them, so that most are never tried. min_support is left out, and under it

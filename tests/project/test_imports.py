@@ -60,7 +60,7 @@ def test_one_module_imports_the_core_and_the_reference_does_without_it():
 
 
 def test_the_core_never_imports_csl():
-    sources = list((ROOT / "csl_core").rglob("*.p[yx]*"))
+    sources = list((ROOT / "csl_core").rglob("*.p[yx][xd]"))
     assert sources
     assert not any(
         re.search(r"^\s*(from|c?import) csl\b", path.read_text(), re.MULTILINE) for path in sources

@@ -1,0 +1,90 @@
+"""One thread's use of the cache: what it looks up and stores, and how it keeps out of the others' way."""
+
+cimport cython
+
+from csl_core cimport atomic
+from csl_core.bitset cimport hash_words
+from csl_core.budget cimport PAUSED
+from csl_core.types cimport INFINITE, NONE
+
+from .cache cimport bucket_of, busy_count, entry_for, prefetch, store
+from .charges cimport pay
+from .cuts cimport Cut, learn, set_horizon
+from .stack cimport Mark
+from .view cimport MUST_DECIDE, Offer, Outcomes
+
+
+@cython.final
+cdef class Memory:
+    def __init__(self, Cache cache, Expander expander):
+        self.cache = cache
+        self.expander = expander
+        self.cuts = expander.cuts
+        self.budget = expander.budget
+
+    cdef void remember(self, const State* state, const Word* key, Word hashed) noexcept nogil:
+        """A stopped search unwinds with bounds that it has not proved, so it stores none."""
+        if self.budget.stop:
+            return
+        self.newly_filled += store(self.cache, key, hashed, entry_for(state.lower, state.upper))
+        if self.newly_filled == 64:
+            atomic.add(&self.cache.n_filled, self.newly_filled)
+            self.newly_filled = 0
+            if self.cache.is_crowded():
+                self.budget.halt(PAUSED)
+
+    cdef void screen(self, Expansion* expansion, Cost limit) noexcept nogil:
+        """Drop the offers that the cache refutes, which are most. A fast path, for keys of one word.
+
+        All buckets are fetched before any is read, so that the waits for memory overlap.
+        """
+        cdef const State* state = expansion.state
+        cdef Offer* offers = expansion.offers
+        cdef Word[2 * 64] keys, hashes  # Any further offers go unscreened.
+        cdef Index n_screened = min(expansion.n_offers, 64), n_kept = 0, outside, i
+        cdef const Cut* cut
+        cdef Word key
+        cdef Cost bound, cached
+        for i in range(n_screened):
+            cut, key = state.view.cuts[offers[i].subset], state.key[0]
+            pay(self.cuts, &key, cut)
+            set_horizon(self.cuts, &key, max(state.depth_left - 1, NONE), offers[i].allowance)
+            for outside in range(2):
+                keys[2 * i + outside] = key
+                learn(&keys[2 * i + outside], cut, outside)
+                hashes[2 * i + outside] = hash_words(&keys[2 * i + outside], 1)
+                prefetch(bucket_of(self.cache, hashes[2 * i + outside]))
+        for i in range(expansion.n_offers):
+            bound = offers[i].bound
+            if i < n_screened and offers[i].allowance != MUST_DECIDE:
+                bound = offers[i].cost
+                for outside in range(2):
+                    cached = look_up(self.cache, &keys[2 * i + outside], hashes[2 * i + outside]) >> FLAG_BITS
+                    bound += max(cached, state.floors[outside][offers[i].subset])
+            offers[n_kept] = offers[i]
+            offers[n_kept].bound = bound
+            n_kept += bound < limit
+            expansion.least_cut_off = min(expansion.least_cut_off, INFINITE if bound < limit else bound)
+        expansion.n_offers = n_kept
+        self.budget.work += 12 * n_screened
+
+    cdef void prefer_idle(self, Expansion* expansion, Index first) noexcept nogil:
+        """Bring forward the first remaining offer whose outcomes no other thread is searching."""
+        cdef Mark mark = self.expander.stack.mark
+        cdef Outcomes outcomes
+        cdef Offer idle
+        cdef Index i, j
+        cdef bint busy
+        for i in range(first, expansion.n_offers):
+            if not self.expander.outcomes(expansion, &expansion.offers[i], &outcomes):
+                return
+            busy = False
+            for j in range(outcomes.count):
+                busy |= atomic.load(busy_count(self.cache, outcomes.states[j].hash)) > 0
+            self.expander.stack.mark = mark
+            if not busy:
+                idle = expansion.offers[i]
+                for j in range(i, first, -1):
+                    expansion.offers[j] = expansion.offers[j - 1]
+                expansion.offers[first] = idle
+                return
