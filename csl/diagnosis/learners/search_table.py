@@ -57,7 +57,7 @@ def prices_of(tests: Sequence[Any], prices: PriceList) -> PriceList:
         {test: prices.costs[test] for test in tests},
         panels={test: prices.panels.get(test) for test in tests},
         discounted={test: prices.discounted[test] for test in tests if test in prices.discounted},
-        requires={test: prices.requires.get(test) for test in tests},
+        requires={test: prices.requires.get(test, ()) for test in tests},
     )
 
 
