@@ -34,7 +34,7 @@ class PriceList:
     requires : mapping, optional
         ``{test: [test, ...]}`` for a test that can be taken only after others. A path buys those first, and
         whatever they require in turn. A column derived from other results is a test of price 0 that
-        requires them.
+        requires them. One of a test's ``columns`` may stand for the test.
 
     Examples
     --------
@@ -102,10 +102,12 @@ class PriceList:
     def _required(self, test: Hashable, names: Any) -> tuple[Hashable, ...]:
         is_one = isinstance(names, str) or not hasattr(names, "__iter__")
         required = [plain(name) for name in ([names] if is_one else names)]
+        answered_by = {column: other for other, columns in self.columns.items() for column in columns}
         for name in required:
-            if not isinstance(name, Hashable) or name not in self.costs:
+            if not isinstance(name, Hashable) or (name not in self.costs and name not in answered_by):
                 hint = did_you_mean(name, self.costs)
                 raise InputError(f"{quoted(test)} requires {quoted(name)}, which has no price.{hint}")
+        required = [name if name in self.costs else answered_by[name] for name in required]
         if isinstance(names, Set):  # Its order would differ from run to run.
             return tuple(name for name in self.costs if name in required)
         return tuple(dict.fromkeys(required))

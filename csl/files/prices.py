@@ -165,12 +165,14 @@ def _entries(source: str | os.PathLike[str], options: ReadOptions) -> list[_Entr
     entries = []
     first_row: dict[str, int] = {}
     tests = [tidy(cell) for cell in table.cells(at["test"])]
+    known_as = {name: test for test, cell in zip(tests, columns, strict=True) for name in _listed(cell)}
+    known_as.update(zip(tests, tests, strict=True))
     for row, test in enumerate(tests):
         if not test:
             raise InputError(f"{table.place(row)}: the test has no name.")
         refuse_repeat(table, first_row.setdefault(test, row), row, f"the price of {quoted(test)}")
         panel = None if answer_key(panels[row]) in ("none", "-") else panels[row]
-        required = _required_tests(requires[row], test, tests, table.place(row))
+        required = _required_tests(requires[row], test, known_as, table.place(row))
         entries.append(
             _Entry(
                 table.place(row), test, costs[row], discounted[row], panel, _listed(columns[row]), required
@@ -183,22 +185,25 @@ def _listed(cell: str) -> tuple[str, ...]:
     return tuple(filter(None, map(tidy, re.split(";" if ";" in cell else "[,|\n]", cell))))
 
 
-def _required_tests(cell: str, test: str, tests: list[str], place: str) -> tuple[str, ...]:
-    """The tests that a cell names, in the spelling of their own rows."""
+def _required_tests(cell: str, test: str, known_as: dict[str, str], place: str) -> tuple[str, ...]:
+    """The tests that a cell names, or whose columns it names, in the spelling of their own rows."""
 
     def find(name: str) -> str | None:
-        alike = [name] if name in tests else [each for each in tests if name_key(each) == name_key(name)]
-        return alike[0] if len(alike) == 1 else None
+        alike = (
+            [name] if name in known_as else [each for each in known_as if name_key(each) == name_key(name)]
+        )
+        tests = {known_as[each] for each in alike}
+        return tests.pop() if len(tests) == 1 else None
 
     whole = tidy(cell)
-    if not whole or (whole not in tests and answer_key(whole) in ("none", "-")):
+    if not whole or (whole not in known_as and answer_key(whole) in ("none", "-")):
         return ()
     for names in ((whole,), _listed(cell), whole.split()):
         found = tuple(filter(None, map(find, names)))
         if len(found) == len(names):
             return found
     unknown = next(name for name in _listed(cell) if find(name) is None)
-    hint = did_you_mean(unknown, tests)
+    hint = did_you_mean(unknown, known_as)
     raise InputError(f"{place}: {quoted(test)} requires {quoted(unknown)}, which has no price.{hint}")
 
 

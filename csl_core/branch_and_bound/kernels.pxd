@@ -35,7 +35,7 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct Run "csl_run":           # Consecutive subsets that one column's code chooses between.
         Index column
-        Index* subset_of                       # By code: the first subset that holds it, or a spare one.
+        Index* subset_of                     # By code: the first subset that holds it, or a spare one.
 
     ctypedef struct Lists "csl_lists":       # Rows by number, for any losses and many thresholds.
         const void* codes                    # [row][column]
@@ -77,7 +77,7 @@ cdef extern from "kernels.h" nogil:
         void* leads
 
     ctypedef struct Sides "csl_sides":
-        int64_t gained[2][8]                 # [whether outside][first question of the batch]
+        int64_t gained[2][BATCH]             # [whether outside][first question of the batch]
 
     ctypedef struct Kernels "csl_kernels":
         const char* name

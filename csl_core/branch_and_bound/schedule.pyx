@@ -23,7 +23,7 @@ from .view cimport UNRESTRICTED
 
 SHALLOW_DEPTHS = (3, 6, 12)
 cdef Index MOST_ALLOWANCE = 30         # For a pass that only improves the policy.
-cdef Index MOST_WARM_UPS = 8           # Schedule before the one with the allowance that was asked for.
+cdef Index MOST_WARM_UPS = 8           # Passes before the one with the allowance that was asked for.
 cdef int64_t QUICK_GREEDY = 1 << 23
 cdef int64_t FIRST_SLICE = 1 << 21
 cdef int64_t FIRST_SLICE_PER_CUT = 1 << 12  # Each pass starts with some work on every cut.

@@ -149,7 +149,7 @@ cdef class Start:
     cdef void set_bits(self, const Index* segment_of) noexcept nogil:
         """Give each given row a bit in its segment's words. Without the memory for that, the lists stay."""
         cdef View* view = &self.view
-        cdef Index n_segments = self.kinds.keys.length, n_words = 0, given, segment, subset, row, i
+        cdef Index n_segments = self.kinds.keys.length, n_words = 0, given, segment, subset, run, row, i
         cdef size_t n_bins = <size_t>view.stride + view.lists.n_runs
         cdef Segment* segments = self.describe_segments()
         cdef Cost* next_bit = <Cost*>self.task.pool.take(n_segments, sizeof(Cost))
@@ -186,8 +186,8 @@ cdef class Start:
                 if row == NONE:
                     break
                 bins[0] |= bit
-                for subset in range(view.lists.n_runs):
-                    bins[runs[subset].subset_of[answer(self.task, row, runs[subset].column)]] |= bit
+                for run in range(view.lists.n_runs):
+                    bins[runs[run].subset_of[answer(self.task, row, runs[run].column)]] |= bit
             for subset in range(view.n_subsets):
                 if subset and is_nested(view.cuts[subset], view.cuts[subset - 1]):
                     bins[subset] |= bins[subset - 1]

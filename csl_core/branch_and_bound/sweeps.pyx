@@ -160,7 +160,7 @@ cdef class Sweeper:
     cdef void try_run(self, Index run) noexcept nogil:
         """Try the thresholds of one run as the first question, until the bounds refute all that are left."""
         cdef const Index* test_of = self.state.view.presorted.test_of
-        cdef Interval[8] batch
+        cdef Interval[BATCH] batch
         cdef Index n_intervals, other
         self.run = run
         self.first_cost = price_of(self.cuts, self.state.key, test_of[run]) * self.whole.weight
@@ -221,10 +221,10 @@ cdef class Sweeper:
 
     cdef void try_batch(self, Interval* intervals, Index n_intervals) noexcept nogil:
         """Try thresholds that divide the intervals evenly, and leave the parts between them pending."""
-        cdef Index[8] shares, chosen
+        cdef Index[BATCH] shares, chosen
         cdef Index n_chosen = 0, i, part
         cdef Cost length
-        cdef Anchor[8] anchors
+        cdef Anchor[BATCH] anchors
         cdef Interval rest
         share_out(intervals, n_intervals, shares)
         for i in range(n_intervals):
@@ -255,7 +255,7 @@ cdef class Sweeper:
         cdef const View* view = self.state.view
         cdef Cost n_gains = self.sweep.first_gain[self.sweep.n_rows]
         cdef Cost work = 32 + self.sweep.n_rows + (0 if self.sweep.is_signed else n_gains)
-        cdef Index[8] n_inside
+        cdef Index[BATCH] n_inside
         cdef Sides decidings, stumps
         cdef Sums side
         cdef Cost value

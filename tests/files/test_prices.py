@@ -131,6 +131,12 @@ def test_bad_requirements_get_their_line(content, message):
         csl.read_prices(save(content))
 
 
+def test_a_required_column_stands_for_its_test():
+    prices = csl.read_prices(save("test,cost,columns,requires\nlipids,7,ldl;hdl,\nratio,0,,LDL;hdl\n"))
+    assert prices.requires == {"ratio": ("lipids",)}
+    assert prices == csl.PriceList(prices.costs, columns=prices.columns, requires={"ratio": ["ldl", "hdl"]})
+
+
 def test_a_remark_on_what_is_required_stays_a_remark():
     assert csl.read_prices(save("test,cost,required\nscan,1,yes\nage,2,no\n")).requires == {}
 
