@@ -91,7 +91,7 @@ cdef class Graph:
             for i in range(self.mdp.questions_on(state, column, self.legal)):
                 optimistic = self.lookahead.optimistic_q(state, self.legal[i])
                 action = <AndNode*>self.append(&self.and_nodes, sizeof(AndNode))
-                if self.budget.stop:
+                if action == NULL:
                     return False
                 action.values = Values(optimistic, test_cost(self.mdp, state, column), optimistic)
                 action.question = self.legal[i]
@@ -117,7 +117,7 @@ cdef class Graph:
         for i in range(self.outcomes.count):
             child = self.node_for(&self.outcomes.states[i])
             edge = <Edge*>self.append(&self.edges, sizeof(Edge))
-            if self.budget.stop:
+            if edge == NULL:
                 return False
             edge[0] = Edge(action, self.outcomes.answers[i], child, or_node(self, child).first_parent)
         if count_nodes(self.budget, self.or_nodes.length - n_or, self.and_nodes.length - n_and):
@@ -167,6 +167,9 @@ cdef class Graph:
         return True
 
     cdef void* append(self, Array* array, size_t size) noexcept nogil:
+        """NULL once the search must stop, because an item that is never filled in would still be read."""
+        if self.budget.stop:
+            return NULL
         cdef void* item = self.task.pool.append(array, size)
         if item == NULL:
             self.budget.halt(MAX_MEMORY)

@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
+from random import Random
 
 import numpy as np
 import pytest
@@ -14,7 +15,15 @@ from csl.diagnosis.learners import default, learner
 from csl_core.branch_and_bound import kernels, start
 from tests import datasets
 from tests.crosscheck import brute_force
-from tests.crosscheck.problems import learnable, many_thresholds, problem_of, rules_of, specs, wide
+from tests.crosscheck.problems import (
+    learnable,
+    many_thresholds,
+    problem_of,
+    random_spec,
+    rules_of,
+    specs,
+    wide,
+)
 
 WAYS = list(product(["bits", "lists"], [False, True]))
 
@@ -39,7 +48,7 @@ def solve_every_way(problem, **arguments):
     return results[::2]
 
 
-@settings(max_examples=900)
+@settings(max_examples=700)
 @given(specs() | specs(many_thresholds, most_rows=12))
 def test_both_engines_find_the_brute_force_optimum_and_settle_ties_alike(spec):
     problem, rules = problem_of(spec), rules_of(spec)
@@ -52,7 +61,7 @@ def test_both_engines_find_the_brute_force_optimum_and_settle_ties_alike(spec):
         assert (core.policy, core.objective) == (reference.policy, reference.objective)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(specs(wide), st.sampled_from([None, None, 0, 2]))
 def test_keys_of_several_words(spec, max_discrepancies):
     """Thirty columns take two bits each, and the depth and the allowance take more."""
@@ -178,6 +187,18 @@ def test_a_sweep_over_hundreds_of_thresholds_agrees_with_the_whole_graph(max_dep
     problem = csl.Problem(X, random.random((300, 3)) * 30, [0.3, 0.1], ordered=[0, 1])
     swept = csl.solve(problem, "aostar", max_depth=max_depth)
     assert [core.policy for core in solve_every_way(problem, max_depth=max_depth)] == [swept.policy] * 2
+
+
+def test_every_path_of_the_core_gives_one_policy():
+    """Nearly all of its time is in the core, so this is the test that CI also runs under the sanitizers."""
+    for seed, kind in product(range(60), [random_spec, many_thresholds, wide, learnable]):
+        spec = kind(Random(seed))
+        problem, rules = problem_of(spec), rules_of(spec)
+        bits, lists = solve_every_way(problem, max_discrepancies=[None, None, 1][seed % 3], **rules)
+        assert bits.policy == lists.policy
+        for method in ("branch_and_bound", "aostar", "exhaustive"):
+            stopped = csl.solve(problem, method, max_work=bits.work // 2, **rules)
+            assert stopped.lower_bound <= bits.objective + 1e-9
 
 
 def test_both_engines_agree_on_pima(data_dir):

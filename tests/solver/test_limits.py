@@ -143,3 +143,14 @@ def test_rounding_never_lifts_a_bound_above_the_optimum(engine, weights, seed):
     optimum = np.e + sum((weights * (answers == each) @ losses).min() for each in (0, 1)) / weights.sum()
     stopped = csl.solve(problem, "aostar", engine, max_nodes=0)
     assert not stopped.optimal and optimum * (1 - 1e-5) < stopped.lower_bound <= optimum * (1 + 1e-14)
+
+
+@pytest.mark.parametrize("method", ["exhaustive", "aostar", "branch_and_bound"])
+def test_a_search_can_stop_at_any_step(method):
+    random = np.random.default_rng(0)
+    X, losses = random.permutation(11)[:, None], random.integers(0, 30, (11, 2))
+    problem = csl.Problem(X, losses, 0.1, ordered=[0])
+    for max_work in range(0, 4000, 7):
+        result = csl.solve(problem, method, max_work=max_work, max_depth=3, min_support=3)
+        followed = result.policy.test_cost(X) + losses[range(11), result.policy.predict(X)]
+        assert result.lower_bound - 1e-9 <= result.value == pytest.approx(followed.mean())

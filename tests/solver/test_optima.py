@@ -12,7 +12,11 @@ def check_table(method, engine, wanted):
     assert rows
     for tests, p, c, max_depth, optimum in rows:
         X, y, prices, errors = datasets.naive_bayes(tests, p, c)
-        result = csl.solve(csl.Problem.from_labels(X, y, prices, errors), method, engine, max_depth=max_depth)
+        problem = csl.Problem.from_labels(X, y, prices, errors)
+        if engine == "reference":  # It does not merge equal rows itself.
+            rows, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+            problem = csl.Problem.from_labels(rows[:, :-1], rows[:, -1], prices, errors, sample_weight=counts)
+        result = csl.solve(problem, method, engine, max_depth=max_depth)
         followed = result.policy.test_cost(X) + 20 * (result.policy.predict(X) != y)
         assert result.optimal
         assert [result.value, result.lower_bound, followed.mean()] == pytest.approx([optimum] * 3, abs=1e-9)
