@@ -81,6 +81,18 @@ def test_bounds_over_intervals_lose_nothing_that_aostar_finds(spec):
     assert [core.policy for core in solve_every_way(problem, **rules)] == [plain.policy] * 2
 
 
+@settings(max_examples=100)
+@given(st.integers(0, 2**32))
+def test_rows_that_are_easy_to_decide_still_have_their_prices_at_stake(seed):
+    """Most rows cost the same under either decision, so a threshold changes only what they pay."""
+    random = np.random.default_rng(seed)
+    X = np.column_stack([random.permutation(60), random.permutation(60)])
+    losses = 100 * np.eye(2)[random.integers(0, 2, 60)] * (random.random((60, 1)) < 0.15)
+    problem = csl.Problem(X, losses, [0.1, random.uniform(1, 5)], ordered=[0, 1])
+    with counting("lists", portable=False):
+        assert csl.solve(problem, max_depth=2).policy == csl.solve(problem, "aostar", max_depth=2).policy
+
+
 @settings(max_examples=15)
 @given(specs(learnable, n_rows=40), st.sampled_from([None, None, 1, 3]))
 def test_the_engines_agree_on_many_thresholds(spec, max_discrepancies):
@@ -96,7 +108,7 @@ def test_the_engines_agree_on_many_thresholds(spec, max_discrepancies):
     st.sampled_from([3, 4, None]),
     st.sampled_from([0, 0.01]),
 )
-def test_free_questions_with_duplicates_among_them(seed, n_classes, max_depth, split_penalty):
+def test_cheap_questions_with_duplicates_among_them(seed, n_classes, max_depth, split_penalty):
     random = np.random.default_rng(seed)
     levels = random.integers(0, 3, (200, 3))
     X = np.hstack(
@@ -104,9 +116,9 @@ def test_free_questions_with_duplicates_among_them(seed, n_classes, max_depth, s
     )
     X = np.hstack([X, random.random((200, 2)) < 0.1])[:, random.permutation(23)].astype(int)
     y = (levels.sum(axis=1) + (random.random(200) < 0.2)) % n_classes
-    problem = csl.Problem.from_labels(
-        np.hstack([X, X[:, :3]]), y, 0, 1 - np.eye(n_classes), classes=range(n_classes)
-    )
+    X, errors = np.hstack([X, X[:, :3]]), 1 - np.eye(n_classes)
+    prices = random.choice([0, 0.002, 0.01] if seed % 3 == 0 else [0], 26)
+    problem = csl.Problem.from_labels(X, y, prices, errors, classes=range(n_classes))
     rules = {"max_depth": max_depth, "split_penalty": split_penalty}
     swept = csl.solve(problem, "exhaustive", **rules)
     assert [core.policy for core in solve_every_way(problem, **rules)] == [swept.policy] * 2
