@@ -69,3 +69,16 @@ cdef inline bint opens_a_panel(Task task, const Word* bought, Index asked) noexc
         if test.opens and not has(bought, test.panel_bit):
             return True
     return False
+
+
+cdef inline bint is_out_of_reach(Task task, const Word* bought, Index asked) noexcept nogil:
+    """Whether the cap forbids the question even with every discount, and so wherever the path goes."""
+    cdef Word spend = bought[0]
+    cdef const Test* test
+    cdef Index i
+    for i in range(task.tests[asked].n_purchases):
+        test = task.tests[asked].purchases[i].test
+        spend += 0 if is_set(bought, test.paid_bit) else test.spends[True]
+        if spend > task.max_spend:
+            return True
+    return False

@@ -5,6 +5,7 @@ The twins of ``is_negligible`` and ``is_duplicate`` in the reference's dominance
 
 from libc.string cimport memset
 
+from csl_core.prices cimport is_out_of_reach
 from csl_core.types cimport Cost, Index, Word
 
 from .cuts cimport ANSWER, Cut, charge_alike
@@ -18,19 +19,33 @@ cdef Index FEWEST_TO_COMPARE = 24  # Among fewer subsets, duplicates cost less t
 
 cdef const uint8_t* find_dominated(Task task, Stack stack, const State* state) noexcept nogil:
     """Whether each subset of an opened state is dominated, or NULL if that is not looked into."""
-    cdef bint by_stakes = task.penalty and task.min_support == 1 and not task.has_openers
-    cdef bint by_rows = state.view.rows == NULL and state.view.n_subsets >= FEWEST_TO_COMPARE
-    if state.allowance != UNRESTRICTED or not (by_stakes or by_rows):
+    cdef bint is_exact = state.allowance == UNRESTRICTED  # A ranking must see every legal question.
+    cdef bint by_stakes = is_exact and task.penalty and task.min_support == 1 and not task.has_openers
+    cdef bint by_rows = is_exact and state.view.rows == NULL and state.view.n_subsets >= FEWEST_TO_COMPARE
+    if not (task.has_cap or by_stakes or by_rows):
         return NULL
     cdef uint8_t* dominated = <uint8_t*>push(stack, state.view.n_subsets)
     if dominated == NULL:
         return NULL
     memset(dominated, False, state.view.n_subsets)
+    if task.has_cap:
+        mark_out_of_reach(task, state, dominated)
     if by_stakes:
         mark_negligible(task, state, dominated)
     if by_rows:
         mark_duplicates(stack, state, dominated)
     return dominated
+
+
+cdef void mark_out_of_reach(Task task, const State* state, uint8_t* dominated) noexcept nogil:
+    """These are illegal from here on, and need not be tallied."""
+    cdef const Cut** cuts = state.view.cuts
+    cdef Index subset
+    for subset in range(1, state.view.n_subsets):
+        if cuts[subset].test == cuts[subset - 1].test:
+            dominated[subset] = dominated[subset - 1]
+        else:
+            dominated[subset] = is_out_of_reach(task, state.key, cuts[subset].test)
 
 
 cdef void mark_negligible(Task task, const State* state, uint8_t* dominated) noexcept nogil:

@@ -80,6 +80,29 @@ def prediction():
         print(f"{len(policy.nodes)} nodes, {rows.dtype}: {1000 * ours:.0f} ms against {1000 * theirs:.0f} ms")
 
 
+def requirements():
+    """The same table twice: with each sum at the price of its inputs together, and with it requiring them."""
+    print("24 simulated tests, and 48 sums of 10 to 19 of them, with 28 quantiles each on 12,000 rows")
+    random = np.random.default_rng(0)
+    effects, costs = random.normal(size=(12_000, 24)) * random.normal(size=24), random.uniform(0.3, 3, 24)
+    inputs = {24 + i: random.choice(24, random.integers(10, 20), replace=False) for i in range(48)}
+    X = np.column_stack([effects, *(effects[:, each].sum(axis=1) for each in inputs.values())])
+    X = X.argsort(axis=0).argsort(axis=0) * 28 // len(X)
+    chance = 1 / (1 + np.exp(-0.6 * effects.sum(axis=1)))
+    price_lists = {
+        "own prices": csl.PriceList([*costs, *(costs[each].sum() for each in inputs.values())]),
+        "requirements": csl.PriceList([*costs, *[0] * 48], requires=inputs),
+    }
+    for (name, prices), max_spend in product(price_lists.items(), (None, 15)):
+        problem = csl.Problem(
+            X, np.column_stack([400 * chance, 100 * (1 - chance)]), prices, ordered=range(72)
+        )
+        search = partial(csl.solve, problem, max_discrepancies=3, split_penalty=0.02, max_spend=max_spend)
+        print(
+            f"{name}, max_spend={max_spend}: {min(seconds_for(search) for _ in range(3)):.2f} s", flush=True
+        )
+
+
 def seconds_for(function, *arguments):
     started = time.perf_counter()
     function(*arguments)
@@ -87,7 +110,7 @@ def seconds_for(function, *arguments):
 
 
 def main(chosen=()):
-    for part in (proofs, weak, threads, anytime, prediction):
+    for part in (proofs, weak, threads, anytime, requirements, prediction):
         if not chosen or part.__name__ in chosen:
             part()
             print()
