@@ -223,9 +223,8 @@ class Problem:
         """An engine's lower bound as a mean cost, less the most that rounding can have added to it."""
         fixed, scale = self._fixed, 1.0
         if task.penalty:
-            scale = min(
-                float(Fraction(split_penalty) * fixed.total_weight / fixed.cost_unit / task.penalty), 1
-            )
+            unrounded = Fraction(repr(split_penalty)) * fixed.total_weight / fixed.cost_unit
+            scale = float(min(unrounded / task.penalty, 1))
         if not fixed.exact:
             total -= (1 + len(task.tests)) * fixed.total_weight  # A unit on each row's loss and prices.
         if not fixed.exact and self._weights is not None:
