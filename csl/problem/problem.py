@@ -224,7 +224,7 @@ class Problem:
         fixed, scale = self._fixed, 1.0
         if task.penalty:
             unrounded = Fraction(repr(split_penalty)) * fixed.total_weight / fixed.cost_unit
-            scale = float(min(unrounded / task.penalty, 1))
+            scale = float(min(unrounded / task.penalty, Fraction(1)))
         if not fixed.exact:
             total -= (1 + len(task.tests)) * fixed.total_weight  # A unit on each row's loss and prices.
         if not fixed.exact and self._weights is not None:
