@@ -219,12 +219,15 @@ class Problem:
         unit = self._fixed.cost_unit
         return self._least_mean_loss + total * unit.numerator / (unit.denominator * self._fixed.total_weight)
 
+    def _as_total(self, per_case: float) -> Fraction:
+        """A mean cost in the engines' units, before rounding."""
+        return Fraction(repr(per_case)) * self._fixed.total_weight / self._fixed.cost_unit
+
     def _lower_bound(self, total: int, task: Task, split_penalty: float) -> float:
         """An engine's lower bound as a mean cost, less the most that rounding can have added to it."""
         fixed, scale = self._fixed, 1.0
         if task.penalty:
-            unrounded = Fraction(repr(split_penalty)) * fixed.total_weight / fixed.cost_unit
-            scale = float(min(unrounded / task.penalty, Fraction(1)))
+            scale = float(min(self._as_total(split_penalty) / task.penalty, Fraction(1)))
         if not fixed.exact:
             total -= (1 + len(task.tests)) * fixed.total_weight  # A unit on each row's loss and prices.
         if not fixed.exact and self._weights is not None:
@@ -244,7 +247,7 @@ class Problem:
             cap = engine_cap(self.prices, non_negative_number(max_spend, "max_spend"))
         penalty = support = 0
         if split_penalty := non_negative_number(split_penalty, "split_penalty"):
-            total = Fraction(repr(split_penalty)) * fixed.total_weight / fixed.cost_unit
+            total = self._as_total(split_penalty)
             # Past the cost of deciding at once, a higher penalty changes nothing and could overflow.
             penalty = min(max(round(total), 1), int(fixed.regrets.max()) * fixed.total_weight + 1)
         if min_support := non_negative_number(min_support, "min_support"):

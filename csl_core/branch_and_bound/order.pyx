@@ -24,7 +24,7 @@ cdef bint coarse_to_fine(Expansion* expansion, Stack stack, bint run_by_run) noe
     The first round has each run's middle, the next its quartiles, and so on. Either all runs take each round
     together, or each has all its rounds in turn. Returns False, and changes nothing, if no run is long.
     """
-    cdef Index longest = 0, first = 0, end, n_ordered = 0, round_start, n_round = 0
+    cdef Index longest = 0, first = 0, end
     while first < expansion.n_offers:
         end = end_of_run(expansion, first)
         longest, first = max(longest, end - first), end
@@ -33,21 +33,34 @@ cdef bint coarse_to_fine(Expansion* expansion, Stack stack, bint run_by_run) noe
     cdef Offer* ordered = <Offer*>push(stack, expansion.n_offers * sizeof(Offer))
     if ordered == NULL:
         return False
+    if run_by_run:
+        each_run_in_turn(expansion, ordered)
+    else:
+        each_round_in_turn(expansion, ordered)
+    expansion.offers = ordered
+    return True
 
+
+cdef void each_run_in_turn(const Expansion* expansion, Offer* ordered) noexcept nogil:
+    cdef Index n_ordered = 0, first, end, n_round
+    while n_ordered < expansion.n_offers:
+        first, end, n_round = n_ordered, end_of_run(expansion, n_ordered), 0
+        while n_ordered < end:
+            n_ordered += take_round(expansion.offers + first, end - first, n_round, ordered + n_ordered)
+            n_round += 1
+
+
+cdef void each_round_in_turn(const Expansion* expansion, Offer* ordered) noexcept nogil:
+    cdef Index n_ordered = 0, n_round = 0, round_start, first, end
     while n_ordered < expansion.n_offers:
         first, round_start = 0, n_ordered
         while first < expansion.n_offers:
             end = end_of_run(expansion, first)
             n_ordered += take_round(expansion.offers + first, end - first, n_round, ordered + n_ordered)
-            while run_by_run and n_ordered < end:
-                n_round += 1
-                n_ordered += take_round(expansion.offers + first, end - first, n_round, ordered + n_ordered)
-            first, n_round = end, 0 if run_by_run else n_round
-        if not run_by_run and n_ordered - round_start <= MOST_TO_SORT:
+            first = end
+        if n_ordered - round_start <= MOST_TO_SORT:
             sort_offers(ordered + round_start, n_ordered - round_start)
         n_round += 1
-    expansion.offers = ordered
-    return True
 
 
 cdef Index end_of_run(const Expansion* expansion, Index first) noexcept nogil:

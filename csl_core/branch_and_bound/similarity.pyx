@@ -18,7 +18,8 @@ cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes
     """Raise the floors of the state's other outcomes by these. Returns a count of the work."""
     cdef const State* outcome = outcomes.states
     cdef Stakes stakes = stakes_for(task, outcome.depth_left)
-    cdef Cost slack = support_slack(task, &expansion.view, outcome.depth_left), work = 0, proved
+    cdef Cost slack = support_slack(task, &expansion.view, stakes, outcome.depth_left), work = 0, proved
+    cdef Cost* own_floor
     cdef Index i
     if slack == INFINITE:
         return 0
@@ -27,6 +28,8 @@ cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes
         proved = outcome.lower - slack
         if proved <= 0:
             continue
+        own_floor = &expansion.state.floors[outcome.outside][expansion.origins[outcome.subset]]
+        own_floor[0] = max(own_floor[0], proved)
         work += along_the_run(expansion, outcome, proved, stakes, -1)
         work += along_the_run(expansion, outcome, proved, stakes, 1)
         if stakes.is_known and outcome.tally != NULL and looks_across(expansion, outcome.subset):
@@ -34,9 +37,8 @@ cdef Cost share_bounds(Task task, Expansion* expansion, const Outcomes* outcomes
     return work
 
 
-cdef Cost support_slack(Task task, const View* view, Index depth_left) noexcept nogil:
+cdef Cost support_slack(Task task, const View* view, Stakes stakes, Index depth_left) noexcept nogil:
     """How much min_support can let an optimum fall as rows are added, or INFINITE if that is not known."""
-    cdef Stakes stakes = stakes_for(task, depth_left)
     cdef double one_case = stakes.per_weight + stakes.by_losses * task.worst_loss
     if task.min_support == 1:
         return 0
@@ -60,7 +62,6 @@ cdef inline Index along_the_run(
     cdef Index subset = outcome.subset + direction
     if loses_rows and not stakes.is_known:
         return 0
-    floors[expansion.origins[outcome.subset]] = max(floors[expansion.origins[outcome.subset]], proved)
     while subset < view.n_subsets and is_nested(view.cuts[subset], view.cuts[outcome.subset]):
         if loses_rows:
             floor = proved - direction * (stake_of(stakes, view.tally + subset, view.stride) - own_stake)
@@ -95,7 +96,7 @@ cdef Cost margin_for(Task task, const Expansion* expansion, const Offer* offer) 
     cdef Index subset = expansion.places[offer.subset], other = subset + offer.spacing - 1
     if other >= view.n_subsets or not is_nested(view.cuts[other], view.cuts[subset]):
         other = subset - offer.spacing + 1
-    if offer.spacing < 2 or other < 1 or not is_nested(view.cuts[other], view.cuts[subset]):
+    if other < 1 or not is_nested(view.cuts[other], view.cuts[subset]):
         return 0
     cdef Cost between = stake_of(stakes, view.tally + other, view.stride)
     between -= stake_of(stakes, view.tally + subset, view.stride)

@@ -13,8 +13,6 @@ import csl
 from tests import datasets
 from tests.benchmarks import peer
 
-PRICED_TIME_LIMIT = 600
-
 
 def ours(X, y, case):
     def fit():
@@ -34,7 +32,7 @@ def ours_with_prices(X, y, case):
 
     def fit():
         problem = csl.Problem.from_labels(X, y, prices, errors, ordered=range(n_columns))
-        result = csl.solve(problem, max_depth=case.max_depth, time_limit=PRICED_TIME_LIMIT)
+        result = csl.solve(problem, max_depth=case.max_depth)
         return result.value, result.optimal
 
     return fit
