@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._engine.forest import Forest, sum_leaves_in_numpy
 from csl._engine.limits import Limits
 from csl._engine.routes import Routes, follow_in_numpy
 from csl._engine.task import Finding, Move, Round, Task
@@ -84,3 +85,14 @@ def follow(routes: Routes, matrix: NDArray[Any]) -> NDArray[np.int32]:
         scratch = np.empty(len(routes.column) * routing.FORK_BYTES // 8 + 1, dtype=np.uint64)
         routing.follow(routes, matrix, leaves, scratch)
     return leaves
+
+
+def sum_leaves(forest: Forest, terms: NDArray[np.int32]) -> NDArray[np.float64]:
+    """The sum of the leaves that each row reaches, by the core if there is one."""
+    if not available() or not len(forest.roots):
+        return sum_leaves_in_numpy(forest, terms)
+    from csl_core.forest import sum_leaves
+
+    sums = np.zeros((len(terms), forest.values.shape[1]))
+    sum_leaves(forest, np.ascontiguousarray(terms, dtype=np.int32), sums)
+    return sums

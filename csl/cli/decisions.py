@@ -1,7 +1,7 @@
 """The columns that ``csl predict`` adds for a flow chart."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,15 @@ from csl.files.read.table import Table
 from csl.files.write.tables import Part
 from csl.policy import Policy
 from csl.policy.nodes import subtree_sizes
+from csl.policy.pricing import Bill
+
+
+class _Stop(NamedTuple):
+    """Where a row can end: at a leaf, or waiting for one of the columns that a question needs."""
+
+    node: int
+    column: Any
+    bill: Bill
 
 
 class Decisions:
@@ -26,42 +35,45 @@ class Decisions:
     def __init__(self, policy: Policy, blank_is_not_taken: bool) -> None:
         self._policy = policy
         self._blank_is_not_taken = blank_is_not_taken
-        self._cells = _cells_by_node(policy)
+        self._stops = _stops_of(policy)
+        self._first_stop = np.searchsorted([stop.node for stop in self._stops], range(len(policy.nodes) + 1))
+        self._cells = _cells_by_stop(policy, self._stops)
         if not blank_is_not_taken:
             del self._cells["next_test"]
         self.names = list(self._cells)
-        self._rows_at = np.zeros(len(policy.nodes), dtype=np.int64)
+        self._rows_at = np.zeros(len(self._stops), dtype=np.int64)
         self._on_blank = 0
         self._on_unknown_answer = 0
         self._first_unknown_answer = ""
 
     def extend(self, table: Table) -> list[Part]:
         """One part's rows, with the added columns."""
-        nodes = self.follow(table, self.read(table))
-        return [[*table.all_as_written(), *(cells[nodes].tolist() for cells in self._cells.values())]]
+        ends = self.follow(table, self.read(table))
+        return [[*table.all_as_written(), *(cells[ends].tolist() for cells in self._cells.values())]]
 
     def follow(self, table: Table, values: dict[Any, NDArray[Any]]) -> NDArray[Any]:
-        """The node at which each row ends."""
-        nodes = self._policy.apply(Frame(values, len(table))) if values else np.zeros(len(table), np.int32)
+        """The stop at which each row ends."""
+        leaves = self._policy.apply(Frame(values, len(table))) if values else np.zeros(len(table), np.int32)
+        ends = self._first_stop[leaves]
         if self._blank_is_not_taken:
-            nodes = self._first_question(nodes, self._not_taken(table, values))
+            ends = self._first_request(ends, self._not_taken(table, values))
         is_blank = {name: blanks(column) for name, column in values.items()}
-        self._on_blank += int((self._first_question(nodes, is_blank) != nodes).sum())
-        self._count_unknown_answers(table, values, nodes)
-        self._rows_at += np.bincount(nodes, minlength=len(self._rows_at))
-        return nodes
+        self._on_blank += int((self._first_request(ends, is_blank) != ends).sum())
+        self._count_unknown_answers(table, values, ends)
+        self._rows_at += np.bincount(ends, minlength=len(self._rows_at))
+        return ends
 
     def figures(self) -> dict[str, Any]:
         """The counts over all the parts so far."""
         decided: Counter[Any] = Counter()
-        for node, rows in zip(self._policy.nodes, self._rows_at.tolist(), strict=True):
-            if not node.children:
+        for stop, rows in zip(self._stops, self._rows_at.tolist(), strict=True):
+            if not (node := self._policy.nodes[stop.node]).children:
                 decided[node.decision] += rows
         return {
             "rows": int(self._rows_at.sum()),
             "decisions": [{"decision": name, "rows": decided[name]} for name in self._policy.decisions],
             "undecided": int(self._rows_at.sum()) - decided.total(),
-            "test_cost": float(self._rows_at @ [bill.total for bill in self._policy._pricing.bills]),
+            "test_cost": float(self._rows_at @ [stop.bill.total for stop in self._stops]),
             "rested_on_blank": self._on_blank,
             "rested_on_unknown_answer": self._on_unknown_answer,
         }
@@ -108,7 +120,7 @@ class Decisions:
         return blanks(anything.read(new_column(table, at)))
 
     def _count_unknown_answers(
-        self, table: Table, values: dict[Any, NDArray[Any]], nodes: NDArray[Any]
+        self, table: Table, values: dict[Any, NDArray[Any]], ends: NDArray[Any]
     ) -> None:
         is_unknown = {}
         for name, known in self._policy._answers.items():
@@ -116,36 +128,45 @@ class Decisions:
                 unknown := {each for each in set(values[name]).difference(known, [None]) if each == each}
             ):
                 is_unknown[name] = np.fromiter(map(unknown.__contains__, values[name]), dtype=bool)
-        questions = self._first_question(nodes, is_unknown)
-        rows = np.flatnonzero(questions != nodes)
+        requests = self._first_request(ends, is_unknown)
+        rows = np.flatnonzero(requests != ends)
         self._on_unknown_answer += len(rows)
         if len(rows) and not self._first_unknown_answer:
-            name = self._policy.nodes[questions[rows[0]]].column
+            name = self._stops[requests[rows[0]]].column
             answer = quoted(values[name][rows[0]])
             self._first_unknown_answer = f"{answer} in column {quoted(name)}, on {table.line(rows[0])}"
 
-    def _first_question(self, ends: NDArray[Any], marked: dict[Any, NDArray[np.bool_]]) -> NDArray[Any]:
-        """For each row, the first node on its way that asks for a marked cell, or else its end."""
+    def _first_request(self, ends: NDArray[Any], marked: dict[Any, NDArray[np.bool_]]) -> NDArray[Any]:
+        """For each row, the first stop on its way that asks for a marked cell, or else its end."""
         marked = {name: rows for name, rows in marked.items() if rows.any()}
         first = ends.copy()
         if not marked:
             return first
-        nodes = self._policy.nodes
-        for index, size in reversed(list(enumerate(subtree_sizes(nodes)))):
-            if nodes[index].children and nodes[index].column in marked:
-                first[marked[nodes[index].column] & (index < ends) & (ends < index + size)] = index
+        sizes = subtree_sizes(self._policy.nodes)
+        for position, (node, column, _) in reversed(list(enumerate(self._stops))):
+            if column in marked:
+                is_below = (position < ends) & (ends < self._first_stop[node + sizes[node]])
+                first[marked[column] & is_below] = position
         return first
 
 
-def _cells_by_node(policy: Policy) -> dict[str, NDArray[Any]]:
-    """What is written for a row that ends at each node. One that ends at a question has no decision yet."""
-    bills = policy._pricing.bills
+def _stops_of(policy: Policy) -> list[_Stop]:
+    stops = []
+    for index, requests in enumerate(policy._requests):
+        own = [_Stop(index, each.column, each.bill) for each in requests]
+        stops += own or [_Stop(index, None, policy._pricing.bills[index])]
+    return stops
+
+
+def _cells_by_stop(policy: Policy, stops: list[_Stop]) -> dict[str, NDArray[Any]]:
+    """What is written for a row that ends at each stop. One that ends at a question has no decision yet."""
+    nodes = [policy.nodes[stop.node] for stop in stops]
     columns: dict[str, list[str]] = {
-        "decision": ["" if node.children else stored(plain(node.decision)) for node in policy.nodes],
-        "tests": [stored(";".join(map(str, bill.tests))) for bill in bills],
-        "test_cost": [f"{bill.total:.15g}" for bill in bills],
+        "decision": ["" if node.children else stored(plain(node.decision)) for node in nodes],
+        "tests": [stored(";".join(map(str, stop.bill.tests))) for stop in stops],
+        "test_cost": [f"{stop.bill.total:.15g}" for stop in stops],
         "next_test": [
-            stored(str(policy.test_of[node.column])) if node.children else "" for node in policy.nodes
+            "" if stop.column is None else stored(str(policy.test_of[stop.column])) for stop in stops
         ],
     }
     return {name: np.fromiter(cells, dtype=object) for name, cells in columns.items()}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from csl._input.messages import counted
-from csl.cli.terminal import aligned, chart
-from csl.policy.views.wording import money, printable
+from csl.cli.terminal import chart
+from csl.policy.views.wording import aligned, money, printable
 from csl.result import Result
 
 if TYPE_CHECKING:

@@ -3,13 +3,13 @@
 import json
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
 from csl.policy import Policy
 from csl.policy.views import text
-from csl.policy.views.wording import printable, terminal_width
+from csl.policy.views.wording import printable
 
 
 def tell(message: str) -> None:
@@ -33,17 +33,6 @@ def chart(policy: Policy, max_nodes: int | None = None) -> str:
     """The flow chart, in characters that standard output can take."""
     is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
     return text.render(policy, ascii=not is_unicode, max_nodes=max_nodes)
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """A table with its first column to the left, and the others to the right."""
-    widths = [max(map(terminal_width, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        gaps = [" " * (width - terminal_width(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]
-        lines.append("   ".join(cells).rstrip())
-    return "\n".join(lines)
 
 
 class Status(Protocol):

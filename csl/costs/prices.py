@@ -87,11 +87,12 @@ class PriceList:
 
     def _buying_order(self, test: Hashable) -> tuple[Hashable, ...]:
         """All that the test requires, in the order that a path buys whatever it lacks."""
-        if test not in self.requires:
-            return ()
-        return buying_order(
-            test, self.requires, self.panels, {each: self._saving(each) for each in self.panels}
-        )
+        return self._in_buying_order(self.requires[test]) if test in self.requires else ()
+
+    def _in_buying_order(self, tests: Sequence[Hashable]) -> tuple[Hashable, ...]:
+        """The same, for tests that are wanted together."""
+        savings = {each: self._saving(each) for each in self.panels}
+        return buying_order(tests, self.requires, self.panels, savings)
 
     def _saving(self, test: Hashable) -> float:
         """What an open panel takes off the price. In decimals, so that equal savings come out equal."""

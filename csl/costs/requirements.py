@@ -24,7 +24,11 @@ def refuse_cycles(requires: Requirements, places: Mapping[Any, str] | None = Non
 
 def required_by(test: Hashable, requires: Requirements) -> list[Hashable]:
     """Every test that this one requires, directly or through others."""
-    found = dict.fromkeys(requires.get(test, ()))
+    return _with_requirements(requires.get(test, ()), requires)
+
+
+def _with_requirements(tests: Sequence[Hashable], requires: Requirements) -> list[Hashable]:
+    found = dict.fromkeys(tests)
     pending = list(found)
     for each in pending:
         new = [other for other in requires.get(each, ()) if other not in found]
@@ -34,14 +38,17 @@ def required_by(test: Hashable, requires: Requirements) -> list[Hashable]:
 
 
 def buying_order(
-    test: Hashable, requires: Requirements, panels: Mapping[Any, Hashable], savings: Mapping[Any, float]
+    tests: Sequence[Hashable],
+    requires: Requirements,
+    panels: Mapping[Any, Hashable],
+    savings: Mapping[Any, float],
 ) -> tuple[Hashable, ...]:
-    """The tests that one requires, each after its own requirements.
+    """These tests and all that they require, each after its own requirements.
 
     The first test of a panel forgoes its discount. So of those that could come first, the one with the least
     to lose does, and the others wait for it. Only if two panels then wait for each other does one go ahead.
     """
-    waiting = required_by(test, requires)
+    waiting = _with_requirements(tests, requires)
     least_saving: dict[Hashable, float] = {}
     for each in waiting:
         if each in panels and all(panels.get(other) != panels[each] for other in required_by(each, requires)):

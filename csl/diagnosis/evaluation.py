@@ -76,12 +76,22 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Baselines:
-    """The two ways to do without a policy, cross-validated on the folds of the policy's own estimate."""
+    """The ways to do without a policy, cross-validated on the folds of the policy's own estimate."""
 
     #: Take no test, and give every case the one cheapest decision.
     nothing: Evaluation
     #: Take every test, and decide from the teacher's probabilities.
     everything: Evaluation
+    #: Take the one set of tests that did best, and decide from a model on them. It is None with more than
+    #: 100 classes, and in a model that was fitted before version 0.4.
+    subset: Evaluation | None = None
+
+    def _subset_beats(self, policy: Evaluation) -> bool:
+        """Whether it does so clearly: by more than the standard error of the policy's cost."""
+        if self.subset is None or policy.interval is None or not any(self.subset.taken.values()):
+            return False
+        standard_error = (policy.interval[1] - policy.cost) / _STANDARD_ERRORS_IN_INTERVAL
+        return round(policy.cost - self.subset.cost - standard_error, 9) > 0
 
 
 def evaluate(

@@ -5,15 +5,24 @@ from copy import copy
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from csl._input.schema import ColumnSchema, Schema
 from csl.costs.prices import PriceList
 from csl.policy.nodes import Node, longest_path, sound_nodes, subtree_sizes
-from csl.policy.pricing import Pricing
-from csl.policy.requirements import required_for, with_required_tests
+from csl.policy.pricing import Bill, Pricing
+from csl.policy.requirements import columns_to_ask, required_for, with_required_tests
+from csl.policy.scores import Bands, Score, score_of
 
 Chances = tuple[float, ...]
+
+
+class Request(NamedTuple):
+    """A column that is asked for, what has been bought until then, and what it adds."""
+
+    column: Hashable
+    bill: Bill
+    price: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,10 +49,11 @@ class FlowChart:
 
     def __post_init__(self) -> None:
         nodes = sound_nodes(self.nodes, dict.fromkeys(self.columns), dict.fromkeys(self.decisions))
-        if self.prices.requires:
-            nodes = tuple(with_required_tests(nodes, self.test_of, self.prices))
         # Copies, as the caller may go on to edit its own.
         vars(self).update(nodes=nodes, test_of=dict(self.test_of), prices=copy(self.prices))
+        if self.prices.requires:
+            nodes = tuple(with_required_tests(nodes, self._price_nodes(), self.test_of))
+            vars(self).update(nodes=nodes)
         if self._fallback_chances:  # Those of a branch that has been reshaped no longer hold.
             sizes = subtree_sizes(nodes)
             fitting = {index: sizes[node.fallback] for index, node in enumerate(nodes) if node.fallback}
@@ -72,8 +82,39 @@ class FlowChart:
 
     @cached_property
     def _pricing(self) -> Pricing:
-        tests = [self.test_of.get(node.column, node.column) for node in self.nodes]
+        return self._price_nodes()
+
+    def _price_nodes(self) -> Pricing:
+        tests = [list(map(self._test_for, self._needs(node))) for node in self.nodes]
         return Pricing([node.children for node in self.nodes], tests, self.prices)
+
+    def _test_for(self, column: Hashable) -> Any:
+        """The test that answers a column. A score stands for itself."""
+        return score_of(column) or self.test_of.get(column, column)
+
+    def _needs(self, node: Node) -> tuple[Hashable, ...]:
+        """The columns whose results a question waits for, in the order that they are asked."""
+        if score := score_of(node.column):
+            return self._scores[score]
+        return (node.column,) if node.children else ()
+
+    @cached_property
+    def _requests(self) -> list[list[Request]]:
+        """For each node, the columns that it needs. A score's tests are bought one after another."""
+        requests: list[list[Request]] = []
+        for node, bill in zip(self.nodes, self._pricing.bills, strict=True):
+            requests.append([])
+            for column in self._needs(node):
+                before, bill = bill, bill.with_test(self._test_for(column), self.prices)
+                requests[-1].append(Request(column, before, bill.since(before)))
+        return requests
+
+    @cached_property
+    def _scores(self) -> dict[Score, tuple[Hashable, ...]]:
+        """Each score that is asked about, and the columns that it needs. One on fewer comes first."""
+        scores = dict.fromkeys(filter(None, (score_of(node.column) for node in self.nodes)))
+        needs = {score: columns_to_ask(score, self.test_of, self.prices) for score in scores}
+        return dict(sorted(needs.items(), key=lambda pair: len(pair[1])))
 
     @cached_property
     def _required_for(self) -> dict[int, Any]:
@@ -84,18 +125,26 @@ class FlowChart:
         """For each column that is asked about, the answers that its questions name."""
         answers: dict[Hashable, dict[Any, None]] = {}
         for node in self.nodes:
-            if node.children:
-                named = (answer for group in node.groups for answer in group if answer is not None)
-                answers.setdefault(node.column, {}).update(dict.fromkeys(named))
+            answers |= {column: {} for column in self._needs(node) if column not in answers}
+        for each in self._divisions():
+            named = (answer for group in each.groups for answer in group if answer is not None)
+            answers[each.column].update(dict.fromkeys(named))
         return answers
 
     @cached_property
     def _thresholds(self) -> dict[Hashable, list[float]]:
         thresholds: dict[Hashable, list[float]] = {}
-        for node in self.nodes:
-            if node.children and node.threshold is not None:
-                thresholds.setdefault(node.column, []).append(node.threshold)
+        for each in self._divisions():
+            if isinstance(each, Node) and each.threshold is not None:
+                thresholds.setdefault(each.column, []).append(each.threshold)
+            elif isinstance(each, Bands) and not each.groups:
+                thresholds.setdefault(each.column, []).extend(each.cuts)
         return thresholds
+
+    def _divisions(self) -> list[Node | Bands]:
+        """All that divides a test's results: the questions about them, and the inputs of scores."""
+        questions = [node for node in self.nodes if node.children and not score_of(node.column)]
+        return [*questions, *dict.fromkeys(each for score in self._scores for each in score.inputs)]
 
     @cached_property
     def _schema(self) -> Schema:

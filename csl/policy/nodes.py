@@ -9,6 +9,7 @@ import numpy as np
 from csl._input.capacity import MAX_NODES, refuse_above
 from csl._input.messages import listing, quoted
 from csl.exceptions import InputError
+from csl.policy.scores import score_of
 
 
 class Node(NamedTuple):
@@ -20,7 +21,7 @@ class Node(NamedTuple):
     expected_cost: float
     #: A leaf's decision.
     decision: Any = None
-    #: The column asked about.
+    #: The column asked about. For a score, it is an object that the policy works out from several columns.
     column: Any = None
     #: The children's indices in ``Policy.nodes``. A test has one child if it is taken only because another
     #: requires it, or to open its panel.
@@ -112,8 +113,10 @@ def _fault_of_leaf(node: Node, decisions: Collection[Any]) -> str | None:
 
 
 def _fault_of_question(node: Node, n_nodes: int, columns: Collection[Any]) -> str | None:
-    if node.column not in columns:
-        return _must_be("column", node.column, columns)
+    score = score_of(node.column)
+    for column in [each.column for each in score.inputs] if score else [node.column]:
+        if column not in columns:
+            return _must_be("column", column, columns)
     for child in node.children:
         if not isinstance(child, int | np.integer) or not 0 <= child < n_nodes:
             return f"children lead to node {child}, and there are {n_nodes} nodes"
@@ -137,11 +140,13 @@ def _must_be(field: str, value: Any, options: Collection[Any]) -> str:
 
 def _refuse_mixed_questions(nodes: Sequence[Node]) -> None:
     compared = {node.column for node in nodes if node.threshold is not None}
-    for index, node in enumerate(nodes if compared else ()):
-        if node.column in compared and any(isinstance(each, str) for group in node.groups for each in group):
-            raise InputError(
-                f"nodes[{index}].groups has text for a column that another node compares with a number."
-            )
+    grouped = [(f"nodes[{index}].groups", node.column, node.groups) for index, node in enumerate(nodes)]
+    for score in dict.fromkeys(filter(None, (score_of(node.column) for node in nodes))):
+        compared |= {each.column for each in score.inputs if not each.groups}
+        grouped += [("nodes ask about a score that", each.column, each.groups) for each in score.inputs]
+    for place, column, groups in grouped if compared else ():
+        if column in compared and any(isinstance(each, str) for group in groups for each in group):
+            raise InputError(f"{place} has text for a column that another node compares with a number.")
 
 
 def _is_in_preorder(nodes: Sequence[Node]) -> bool:

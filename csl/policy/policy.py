@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.columns import is_blank
-from csl._input.frames import Columns, stated_in
+from csl._input.frames import Columns
 from csl._input.messages import did_you_mean, quoted
 from csl._input.targets import label_array
 from csl.exceptions import InputError
+from csl.policy.case import Case
 from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import Node
 from csl.policy.router import Router
@@ -68,20 +69,20 @@ class Policy(FlowChart):
 
         A missing key is a test not taken yet. None or NaN is a test that was taken and gave no result.
         """
-        known = {} if answers is None else dict(answers)
-        index, unseen_at, stated = 0, [], stated_in(answers)
-        while (node := self.nodes[index]).children and node.column in known:
-            child = _branch_for(
-                node, self._read(node.column, known[node.column], stated.get(node.column, {}))
-            )
+        case, index, unseen_at = Case(self, answers), 0, []
+        while (node := self.nodes[index]).children and case.can_answer(node):
+            child = _branch_for(node, case.value(node.column))
             if child is None and index in self._fallback_chances:
                 unseen_at.append(index)
             index = child or node.fallback or 0
+        wanted, bill, price = next(
+            (each for each in self._requests[index] if each.column not in case.results),
+            (None, self._pricing.bills[index], 0.0),
+        )
         if node.children:
-            self._refuse_misspelt(known, node.column)
-        bill, price = self._pricing.bills[index], self._pricing.prices[index]
+            self._refuse_misspelt(case.results, wanted)
         probabilities = dict(zip(self.classes, self._chances(index, unseen_at), strict=False))
-        return Step(node.column, node.decision, price, bill.tests, bill.total, probabilities, index)
+        return Step(wanted, node.decision, price, bill.tests, bill.total, probabilities, index)
 
     def diagnose(self, measure: Callable[[Any], Any]) -> Step:
         """Walk one case to its decision, calling ``measure(test)`` once for each test on its path.
@@ -128,11 +129,17 @@ class Policy(FlowChart):
         return mermaid.render(self)
 
     def to_python(self) -> str:
-        """The source of a Python function that decides as ``predict`` does."""
+        """The source of a Python function that decides as ``predict`` does.
+
+        It can hold points. A policy with models raises ``InputError``.
+        """
         return python.render(self)
 
     def to_sql(self, dialect: str = "sqlite") -> str:
-        """A query that decides as ``predict`` does, for ``"sqlite"``, ``"postgresql"`` or ``"duckdb"``."""
+        """A query that decides as ``predict`` does, for ``"sqlite"``, ``"postgresql"`` or ``"duckdb"``.
+
+        It can hold points. A policy with models raises ``InputError``.
+        """
         return sql.render(self, dialect=dialect)
 
     def _repr_svg_(self) -> str:
@@ -144,20 +151,11 @@ class Policy(FlowChart):
     def __repr__(self) -> str:
         return f"<Policy of {len(self.nodes)} nodes, depth {self.depth}>"
 
-    def _read(self, column: Hashable, cell: Any, stated: Mapping[str, Any]) -> Any:
-        schema = self._schema[column]
-        if "unit" in stated and schema.kind == "number":
-            schema.check_unit(column, stated["unit"])
-        value = schema.read_cell(cell, column)
-        if isinstance(cell, str):
-            schema.note_censoring(column, [cell], self._thresholds.get(column, ()))
-        return value
-
     def _chances(self, index: int, unseen_at: list[int]) -> tuple[float, ...]:
         """The chances at a node, for a case whose answers at some questions on the way were never seen."""
         if not unseen_at:
             return self.nodes[index].probabilities
-        tests = [self.test_of[self.nodes[question].column] for question in unseen_at]
+        tests = [self._test_for(self.nodes[question].column) for question in unseen_at]
         # After a second test with no known answer, nothing more is claimed.
         known_to = next(
             (each for each, test in zip(unseen_at, tests, strict=True) if test != tests[0]), index

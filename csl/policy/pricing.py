@@ -15,7 +15,10 @@ class Bill(NamedTuple):
 
     @classmethod
     def of(cls, tests: Sequence[Any], prices: PriceList) -> "Bill":
-        bill = cls()
+        return cls().with_tests(tests, prices)
+
+    def with_tests(self, tests: Sequence[Any], prices: PriceList) -> "Bill":
+        bill = self
         for test in tests:
             bill = bill.with_test(test, prices)
         return bill
@@ -37,9 +40,11 @@ class Bill(NamedTuple):
 
 
 class Pricing:
-    """The prices along a tree in preorder. ``tests`` has each question's test, and anything for a leaf."""
+    """The prices along a tree in preorder. ``tests`` has those that each question needs."""
 
-    def __init__(self, children: Sequence[Sequence[int]], tests: Sequence[Any], prices: PriceList) -> None:
+    def __init__(
+        self, children: Sequence[Sequence[int]], tests: Sequence[Sequence[Any]], prices: PriceList
+    ) -> None:
         self._children = children
         #: What has been bought on the way to each node.
         self.bills = [Bill()] * len(children)
@@ -47,7 +52,7 @@ class Pricing:
         self.prices = [0.0] * len(children)
         for index, below in enumerate(children):
             if below:
-                bill = self.bills[index].with_test(tests[index], prices)
+                bill = self.bills[index].with_tests(tests[index], prices)
                 self.prices[index] = bill.since(self.bills[index])
                 for child in below:
                     self.bills[child] = bill
@@ -61,4 +66,4 @@ class Pricing:
             if below := self._children[index]:
                 reach[index] = sum([reach[child] for child in below])
                 totals[index] = sum([totals[child] for child in below]) + self.prices[index] * reach[index]
-        return reach, [total / weight for total, weight in zip(totals, reach, strict=True)]
+        return reach, [total / (weight or 1) for total, weight in zip(totals, reach, strict=True)]

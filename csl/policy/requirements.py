@@ -1,4 +1,4 @@
-"""The nodes of a chart that only buy a test, because a question below requires it."""
+"""The tests that a chart buys because a question requires them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,25 +9,36 @@ from csl.costs.requirements import required_by
 from csl.exceptions import InputError
 from csl.policy.nodes import Node, in_preorder
 from csl.policy.pricing import Pricing
+from csl.policy.scores import Score, score_of
 
 
-def with_required_tests(nodes: Sequence[Node], test_of: Mapping[Any, Any], prices: PriceList) -> list[Node]:
-    """The nodes, with one of a single child before each question for each required test that is not paid."""
-    tests = [test_of.get(node.column, node.column) for node in nodes]
-    pricing = Pricing([node.children for node in nodes], tests, prices)
-    first_column = {test: column for column, test in reversed(list(test_of.items()))}
+def columns_to_ask(score: Score, test_of: Mapping[Any, Any], prices: PriceList) -> tuple[Any, ...]:
+    """A score's inputs in the order that their tests are bought, with a column of any that those require."""
+    inputs: dict[Any, list[Any]] = {}
+    for each in score.inputs:
+        inputs.setdefault(test_of[each.column], []).append(each.column)
+    return tuple(
+        column
+        for test in prices._in_buying_order(list(inputs))
+        for column in inputs.get(test) or [_first_column(test, test_of, "A score")]
+    )
+
+
+def with_required_tests(nodes: Sequence[Node], pricing: Pricing, test_of: Mapping[Any, Any]) -> list[Node]:
+    """The nodes, with one of a single child before each question for each required test that is not paid.
+
+    A question about a score asks for its tests itself.
+    """
     grown = list(nodes)
     for index, node in enumerate(nodes):
-        if not node.children:
+        if not node.children or score_of(node.column):
             continue
         bill, n_paid = pricing.bills[node.children[0]], len(pricing.bills[index].tests)
         place, cost = index, node.expected_cost
         for test, price in zip(bill.tests[n_paid:-1], bill.paid[n_paid:-1], strict=True):
-            if test not in first_column:
-                raise InputError(f"{quoted(tests[index])} requires {quoted(test)}, which answers no column.")
             grown[place] = node._replace(
                 expected_cost=cost,
-                column=first_column[test],
+                column=_first_column(test, test_of, quoted(bill.tests[-1])),
                 children=(len(grown),),
                 threshold=None,
                 groups=((),),
@@ -50,3 +61,10 @@ def required_for(nodes: Sequence[Node], test_of: Mapping[Any, Any], prices: Pric
             if below.children and test_of.get(node.column) in required_by(test, prices.requires):
                 found[index] = test
     return found
+
+
+def _first_column(test: Any, test_of: Mapping[Any, Any], asker: str) -> Any:
+    for column, its_test in test_of.items():
+        if its_test == test:
+            return column
+    raise InputError(f"{asker} requires {quoted(test)}, which answers no column.")

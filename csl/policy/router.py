@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Collection, Hashable, Iterable
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -16,6 +18,7 @@ from csl._input.source import SourceColumn
 from csl.exceptions import InputError
 from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import Node
+from csl.policy.scores import Bands, Score, score_of
 
 # Floats hold every whole number below this, so such answers can stand for themselves.
 _EXACT_IN_FLOAT = 2**53
@@ -43,6 +46,8 @@ class Router:
             if not stand_for_themselves(answers)
         }
         self._routes: dict[Any, Routes] = {}
+        self._score_nodes = [index for index, node in enumerate(chart.nodes) if score_of(node.column)]
+        self._score_columns = list(dict.fromkeys(chart.nodes[index].column for index in self._score_nodes))
 
     def read(self, name: Hashable, column: SourceColumn | NDArray[Any]) -> NDArray[Any]:
         """One column's values, through the schema."""
@@ -52,24 +57,35 @@ class Router:
             schema.note_censoring(column.name, column.censored(), self._chart._thresholds[name])
         return values
 
-    def answers(self, table: Columns) -> Answers:
+    def answers(self, table: Columns, *, every_score: bool = False) -> Answers:
+        """By default a row gets only the scores on its own path. A table to learn from brings its own."""
         has_names = any(isinstance(column, str) for column in self._position)
         by_name = table.named and (has_names or any(map(table.__contains__, self._position)))
         if not by_name and len(table.names) != len(self._position):
             raise InputError(f"X has {len(table.names)} columns, and the policy has {len(self._position)}.")
         asked, matrix = self._chart._answers, table.matrix
-        if matrix is not None and all(self._needs_no_reading(column, matrix.dtype) for column in asked):
+        if (
+            matrix is not None
+            and not self._score_columns
+            and all(self._needs_no_reading(column, matrix.dtype) for column in asked)
+        ):
             single = frozenset(asked if matrix.dtype == np.float32 else ())
             return Answers(matrix, {column: self._position[column] for column in asked}, single)
 
-        matrix, in_single = np.empty((table.n_rows, len(asked)), order="F"), []
+        slots = {column: slot for slot, column in enumerate([*asked, *self._score_columns])}
+        matrix, in_single = np.empty((table.n_rows, len(slots)), order="F"), []
         for slot, column in enumerate(asked):
             values = self._as_numbers(
                 column, table.source(column if by_name else table.names[self._position[column]])
             )
             matrix[:, slot] = values
             in_single += [column] * (values.dtype == np.float32)
-        return Answers(matrix, {column: slot for slot, column in enumerate(asked)}, frozenset(in_single))
+        for column in self._score_columns:
+            matrix[:, slots[column]] = table.source(column) if column in table else np.nan
+        answers = Answers(matrix, slots, frozenset(in_single))
+        if not all(map(table.__contains__, self._score_columns)):
+            self._work_out_scores(answers, every_score)
+        return answers
 
     def routes(self, answers: Answers, stops: Collection[int] = ()) -> Routes:
         """At a question in ``stops``, an unseen answer ends at its index plus the number of nodes."""
@@ -93,18 +109,53 @@ class Router:
         for question in np.unique(ends[stopped] - n_nodes).tolist():
             rows, test = (
                 stopped[ends[stopped] == question + n_nodes],
-                chart.test_of[chart.nodes[question].column],
+                chart._test_for(chart.nodes[question].column),
             )
             # After a second test with no known answer, nothing more is claimed.
             onward = {
                 index: chart.nodes[index].fallback
                 for index in chart._fallback_chances
-                if chart.test_of[chart.nodes[index].column] == test
+                if chart._test_for(chart.nodes[index].column) == test
             }
             start = chart.nodes[question].fallback or 0
             known_to = follow_onward(routes, answers.matrix[rows], start, onward)
             probabilities[rows] = np.array(chart._fallback_chances[question])[known_to - start]
         return probabilities
+
+    def _work_out_scores(self, answers: Answers, every_score: bool) -> None:
+        """Rows stop at a score that they lack, and go on once it is filled in. Most need only a few."""
+        nodes, matrix = self._chart.nodes, answers.matrix
+        routes, bands_of = self.routes(answers, self._score_nodes), cache(partial(self._bands, answers))
+        is_filled = {score: np.zeros(len(matrix), dtype=bool) for score in self._chart._scores}
+
+        def fill(score: Score, rows: NDArray[np.intp]) -> None:
+            is_filled[score][rows] = True
+            outputs = score(np.array([bands_of(each)[rows] for each in score.inputs]))
+            for column in self._score_columns:
+                if column.score == score:
+                    matrix[rows, answers.slots[column]] = outputs[column.output]
+
+        is_settled = np.full(len(matrix), every_score)
+        stops = follow(routes, matrix) - len(nodes)
+        while (waiting := (stops >= 0) & ~is_settled).any():
+            for score in is_filled:
+                its_nodes = [index for index in self._score_nodes if nodes[index].column.score == score]
+                here = waiting & np.isin(stops, its_nodes)
+                is_settled |= here & is_filled[score]  # The score is unknown, so any other may be needed.
+                fill(score, np.flatnonzero(here & ~is_filled[score]))
+            stops = follow(routes, matrix) - len(nodes)
+        for score in is_filled if is_settled.any() else ():
+            fill(score, np.flatnonzero(is_settled))
+
+    def _bands(self, answers: Answers, bands: Bands) -> NDArray[np.intp]:
+        numbers = answers.matrix[:, answers.slots[bands.column]]
+        if bands.column in answers.single:
+            bands = replace(bands, cuts=tuple(map(_in_single_precision, bands.cuts)))
+        answer_of = {number: answer for answer, number in self._numbering.get(bands.column, {}).items()}
+        return bands.bands_of(
+            numbers,
+            lambda distinct: [None if each != each else answer_of.get(each, each) for each in distinct],
+        )
 
     def _needs_no_reading(self, column: Hashable, dtype: np.dtype[Any]) -> bool:
         """Whether bare numbers in this column are its values as they stand."""
@@ -189,6 +240,7 @@ def stand_for_themselves(answers: Iterable[Any]) -> bool:
     return all(isinstance(answer, Real) and abs(float(answer)) < _EXACT_IN_FLOAT for answer in answers)
 
 
+@lru_cache(maxsize=2**14)
 def _in_single_precision(threshold: float) -> float:
     """The greatest float32 that prints as at most the threshold: 0.10000000149 stands for 0.1."""
     with np.errstate(over="ignore"):

@@ -4,9 +4,12 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from csl.policy import Policy
+from csl.policy import Node, Policy
+from csl.policy.scores import score_of
 from csl.policy.views import svg
 from csl.policy.views.boxes import describe
+from csl.policy.views.scores import ScoreTable, score_names, score_tables
+from csl.policy.views.text import without_scores
 from csl.policy.views.wording import money, percent, printable
 
 # The room for a chart on A4 or Letter paper, in pixels.
@@ -30,8 +33,16 @@ class Chart(NamedTuple):
     def tests(self) -> list[Any]:
         """The tests that the policy can call for, from the top of the chart down."""
         depths = [box.depth for box in describe(self.policy)]
-        nodes = sorted(zip(depths, self.policy.nodes, strict=True), key=lambda pair: pair[0])
-        return list(dict.fromkeys(self.policy.test_of[node.column] for _, node in nodes if node.children))
+        by_node = sorted(zip(depths, self.policy._requests, strict=True), key=lambda pair: pair[0])
+        return list(dict.fromkeys(self.policy.test_of[each.column] for _, own in by_node for each in own))
+
+    @property
+    def scores(self) -> list[ScoreTable]:
+        return score_tables(self.policy)
+
+    @property
+    def text(self) -> str:
+        return without_scores(self.policy)
 
     @property
     def n_questions(self) -> int:
@@ -51,13 +62,10 @@ def chart_of(policy: Policy) -> Chart:
 
 def walk_steps(policy: Policy) -> list[dict[str, Any]]:
     """For each node, what ``walk.js`` says there, and the answers that it offers with where they lead."""
-    boxes, steps = describe(policy), []
+    boxes, names, steps = describe(policy), score_names(policy), []
     for index, (node, box) in enumerate(zip(policy.nodes, boxes, strict=True)):
-        has_own_leaf = (
-            bool(node.children)
-            and index in policy._fallback_chances
-            and not policy.nodes[node.children[-1]].support
-        )
+        score = score_of(node.column)
+        has_own_leaf = index in policy._fallback_chances and _is_last_branch_unnamed(node, policy)
         named = node.children[:-1] if has_own_leaf else node.children
         # Each is a label, a child, and whether the answer is one that training never saw.
         choices: list[tuple[str, int | None, bool]] = [
@@ -65,7 +73,7 @@ def walk_steps(policy: Policy) -> list[dict[str, Any]]:
         ]
         if len(named) > 1 and any(node.groups):
             choices.append(("Another answer", node.fallback, index in policy._fallback_chances))
-        if len(named) > 1 and node.blank is None:
+        if len(named) > 1 and node.blank is None and (not score or score.can_be_unknown):
             choices.append(("No result", node.fallback, index in policy._fallback_chances))
 
         spent = money(box.cost_so_far)
@@ -78,7 +86,7 @@ def walk_steps(policy: Policy) -> list[dict[str, Any]]:
             {
                 "heading": box.heading,
                 "subject": box.subject,
-                "test": node.children and repr(policy.test_of[node.column]),
+                "test": node.children and (names[score] if score else repr(policy.test_of[node.column])),
                 "detail": detail,
                 "chances": _in_words(node.probabilities, policy),
                 "fallback_chances": [
@@ -88,6 +96,13 @@ def walk_steps(policy: Policy) -> list[dict[str, Any]]:
             }
         )
     return steps
+
+
+def _is_last_branch_unnamed(node: Node, policy: Policy) -> bool:
+    """Whether it is there only for the answers that training never saw."""
+    if score_of(node.column):
+        return not node.groups[-1] if node.groups else len(node.children) > 2
+    return not policy.nodes[node.children[-1]].support
 
 
 def _in_words(probabilities: tuple[float, ...], policy: Policy) -> str:

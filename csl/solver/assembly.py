@@ -23,7 +23,7 @@ def assemble(problem: Problem, moves: list[Move]) -> Policy:
     weight, loss, blanks_at = _follow_rows(problem, moves, children, heaviest)
     tests = list(problem.test_of.values())
     pricing = Pricing(
-        children, [move.column != NONE and tests[move.column] for move in moves], problem.prices
+        children, [[] if move.column == NONE else [tests[move.column]] for move in moves], problem.prices
     )
     weight, expected_cost = pricing.expected_costs(weight, loss)
 

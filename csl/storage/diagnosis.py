@@ -14,6 +14,7 @@ from csl._input.columns import plain
 from csl.costs.errors import CostAxes
 from csl.diagnosis.evaluation import SOURCES, Baselines, Evaluation
 from csl.policy import Policy
+from csl.policy.scores import QUESTIONS
 from csl.result import Result
 from csl.storage import policy as policy_codec
 from csl.storage.fields import Field
@@ -61,7 +62,7 @@ def encode(model: "DiagnosticClassifier") -> dict[str, Any]:
         "result": {field.name: plain(getattr(model.result_, field.name)) for field in _RESULT_FIELDS},
         "training": model.training_.to_dict(),
         "estimate": model.estimate_ and model.estimate_.to_dict(),
-        "baselines": baselines and {name: each.to_dict() for name, each in vars(baselines).items()},
+        "baselines": baselines and _encode_baselines(baselines),
     }
 
 
@@ -101,15 +102,13 @@ def read(saved: Field, version: int) -> Contents:
     if estimate.is_null != baselines.is_null:
         baselines.refuse("must be null exactly when the estimate is")
     return Contents(
-        _decode_settings(saved["settings"]),
+        _decode_settings(saved["settings"], version),
         policy,
         _decode_matrix(saved["error_costs"], policy),
         _decode_result(saved["result"], policy),
         _decode_evaluation(saved["training"], policy),
         None if estimate.is_null else _decode_evaluation(estimate, policy),
-        None
-        if baselines.is_null
-        else Baselines(*(_decode_evaluation(baselines[name], policy) for name in ("nothing", "everything"))),
+        None if baselines.is_null else _decode_baselines(baselines, policy, version),
         version > 1 and saved["needs_costs"].flag(),
         cost_order,
     )
@@ -121,6 +120,7 @@ def _encode_settings(model: "DiagnosticClassifier") -> dict[str, Any]:
     wholes = {name: getattr(model, name) for name in ("cv", "random_state")}
     return {
         "preset": model.preset,
+        "questions": model.questions,
         "has_teacher": model.teacher is not None,
         **{
             name: None if value in (None, math.inf) else _as_json_number(value)
@@ -134,9 +134,10 @@ def _as_json_number(value: Any) -> float:
     return int(value) if isinstance(value, Integral) else float(value)
 
 
-def _decode_settings(saved: Field) -> dict[str, Any]:
+def _decode_settings(saved: Field, version: int) -> dict[str, Any]:
     settings = {
         "preset": saved["preset"].choice(("default", "paper")),
+        "questions": saved["questions"].choice(QUESTIONS) if version > 3 else "simple",
         "teacher": "auto" if saved["has_teacher"].flag() else None,
     }
     for name in (*_NUMBER_SETTINGS, "cv", "random_state"):
@@ -144,6 +145,17 @@ def _decode_settings(saved: Field) -> dict[str, Any]:
             saved[name].number(least=0)
         settings[name] = saved[name].value
     return settings
+
+
+def _encode_baselines(baselines: Baselines) -> dict[str, Any]:
+    evaluations = {field.name: getattr(baselines, field.name) for field in fields(baselines)}
+    return {name: each and each.to_dict() for name, each in evaluations.items()}
+
+
+def _decode_baselines(saved: Field, policy: Policy, version: int) -> Baselines:
+    has_subset = version > 3 and not saved["subset"].is_null
+    names = ["nothing", "everything"] + ["subset"] * has_subset
+    return Baselines(*(_decode_evaluation(saved[name], policy) for name in names))
 
 
 def _decode_matrix(saved: Field, policy: Policy) -> NDArray[np.float64]:

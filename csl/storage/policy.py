@@ -8,7 +8,9 @@ from csl.costs import PriceList
 from csl.exceptions import InputError, ModelFileError
 from csl.policy import Node, Policy
 from csl.policy.nodes import longest_path
+from csl.policy.scores import Model, Score, ScoreColumn, score_of
 from csl.storage import schema
+from csl.storage import scores as score_codec
 from csl.storage.fields import Field, savable
 
 MAX_NODES = 1_000_000
@@ -24,8 +26,10 @@ def encode(policy: Policy) -> dict[str, Any]:
         "test_of": [_savable_list(pair) for pair in policy.test_of.items()],
         "schema": [schema.encode(*each) for each in policy._schema.items()],
         "nodes": [
-            _encode_node(node, policy._fallback_chances.get(index)) for index, node in enumerate(policy.nodes)
+            _encode_node(node, policy._fallback_chances.get(index), list(policy._scores))
+            for index, node in enumerate(policy.nodes)
         ],
+        "scores": list(map(score_codec.encode, policy._scores)),
     }
 
 
@@ -35,7 +39,12 @@ def decode(saved: Field, version: int) -> Policy:
     prices = _decode_prices(saved["prices"], version)
     test_of = _decode_test_of(saved["test_of"], dict.fromkeys(columns), prices)
     entries = saved["nodes"].items(most=MAX_NODES)
-    nodes = tuple(_decode_node(entry, test_of, len(classes)) for entry in entries)
+    decisions = saved["decisions"].labels()
+    scores = [
+        score_codec.decode(entry, test_of, len(classes), len(decisions))
+        for entry in (saved["scores"].items() if version > 3 else ())
+    ]
+    nodes = tuple(_decode_node(entry, test_of, scores, len(classes)) for entry in entries)
     learned, chances = {}, {}
     if version > 1:
         learned = {entry["column"].choice(test_of): schema.decode(entry) for entry in saved["schema"].items()}
@@ -46,7 +55,6 @@ def decode(saved: Field, version: int) -> Policy:
             for index, entry in enumerate(entries)
             if nodes[index].children and not entry["fallback_probabilities"].is_null
         }
-    decisions = saved["decisions"].labels()
     try:
         policy = Policy(
             nodes,
@@ -115,10 +123,13 @@ def _decode_test_of(saved: Field, columns: Collection[Any], prices: PriceList) -
     return test_of
 
 
-def _encode_node(node: Node, fallback_chances: Any) -> dict[str, Any]:
+def _encode_node(node: Node, fallback_chances: Any, scores: list[Score]) -> dict[str, Any]:
     if node.children:
+        score = score_of(node.column)
         action = {
-            "column": savable(node.column),
+            "column": {"score": scores.index(score), "output": node.column.output}
+            if score
+            else savable(node.column),
             "threshold": None if node.threshold is None else savable(float(node.threshold)),
             "groups": [] if node.threshold is not None else list(map(_savable_list, node.groups)),
             "children": list(map(int, node.children)),
@@ -132,7 +143,7 @@ def _encode_node(node: Node, fallback_chances: Any) -> dict[str, Any]:
     return action | figures | {"probabilities": list(map(float, node.probabilities))}
 
 
-def _decode_node(saved: Field, priced_columns: Collection[Any], n_classes: int) -> Node:
+def _decode_node(saved: Field, priced_columns: Collection[Any], scores: list[Score], n_classes: int) -> Node:
     node = Node(
         support=saved["support"].number(least=0),
         expected_cost=saved["expected_cost"].number(),
@@ -144,8 +155,11 @@ def _decode_node(saved: Field, priced_columns: Collection[Any], n_classes: int) 
     if not node.children:
         return node._replace(decision=saved["decision"].label())
     threshold = None if saved["threshold"].is_null else saved["threshold"].number()
+    is_about_score = bool(scores) and isinstance(saved["column"].value, dict)
     return node._replace(
-        column=saved["column"].choice(priced_columns),
+        column=_decode_score_column(saved, scores)
+        if is_about_score
+        else saved["column"].choice(priced_columns),
         threshold=threshold,
         groups=tuple(
             group.labels() for group in saved["groups"].items(exactly=None if threshold is None else 0)
@@ -153,6 +167,20 @@ def _decode_node(saved: Field, priced_columns: Collection[Any], n_classes: int) 
         blank=None if saved["blank"].is_null else saved["blank"].integer(),
         fallback=saved["fallback"].integer(),
     )
+
+
+def _decode_score_column(question: Field, scores: list[Score]) -> ScoreColumn:
+    """A model's verdict is asked about by groups of decisions, and any other output by a threshold."""
+    score = scores[question["column"]["score"].integer(0, len(scores) - 1)]
+    output = question["column"]["output"].integer(0, score.verdict if isinstance(score, Model) else 0)
+    if isinstance(score, Model) and output == score.verdict:
+        for group in question["groups"].items(exactly=len(question["children"].value)):
+            group.integers(0, score.errors.shape[1] - 1)
+    else:
+        question["threshold"].number()
+    if not question["blank"].is_null:
+        question["blank"].refuse("must be null, as a score that is unknown takes the fallback")
+    return ScoreColumn(score, output)
 
 
 def _decode_chances(saved: Field, n_classes: int) -> tuple[float, ...]:

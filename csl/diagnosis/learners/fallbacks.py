@@ -19,8 +19,10 @@ from csl.policy import Node, Policy
 from csl.policy.flow_chart import Chances
 from csl.policy.nodes import in_preorder, subtree_sizes
 from csl.policy.router import UNNAMED, follow_onward
+from csl.policy.scores import score_of
 
 _MOST_ROWS = 100_000  # Of a larger table, evenly spaced rows show which way is cheapest.
+_MOST_ROWS_TO_SCORE = 10_000
 _PSEUDO_CASES = 2.0  # Pulls a node's chances towards its parent's.
 _ROUNDING = 1e-9  # A way must be cheaper by this share to displace the commonest branch.
 
@@ -29,8 +31,8 @@ def with_safe_fallbacks(policy: Policy, cases: TrainingCases) -> Policy:
     """The policy with the cheapest fallback at each question, and the chances that then hold."""
     if not policy.nodes[0].children:
         return policy
-    if cases.frame.n_rows > _MOST_ROWS:
-        cases = cases.take(np.linspace(0, cases.frame.n_rows - 1, _MOST_ROWS).astype(np.intp))
+    if cases.frame.n_rows > (most := _MOST_ROWS_TO_SCORE if policy._scores else _MOST_ROWS):
+        cases = cases.take(np.linspace(0, cases.frame.n_rows - 1, most).astype(np.intp))
     policy = replace(policy, nodes=tuple(in_preorder(_Trials(policy, cases).with_cheapest_fallbacks())))
     trials = _Trials(policy, cases)
     return replace(policy, _fallback_chances={question: trials.chances(question) for question in trials.open})
@@ -47,7 +49,7 @@ class _Trials:
         self.onward: dict[int, Any] = {
             index: node.fallback for index, node in enumerate(policy.nodes) if node.children
         }
-        self.answers = policy._router.answers(Columns(cases.frame))
+        self.answers = policy._router.answers(Columns(cases.frame), every_score=True)
         self.routes = policy._router.routes(self.answers, stops=list(self.onward))
         self.leaves = follow(policy._router.routes(self.answers), self.answers.matrix)
         #: The questions whose fallback no training case takes, as rare categories that were pooled may.
@@ -102,19 +104,29 @@ class _Trials:
         node, rows = self.policy.nodes[index], self._rows_at(index)
         if node.threshold is not None and node.blank is not None:  # Then every answer has its branch.
             return False
+        if (score := score_of(node.column)) and not score.can_be_unknown:
+            return False
         values = self.answers.matrix[rows, self.answers.slots[node.column]]
         return len(rows) > 0 and bool((step(self.routes, index, values) < len(self.sizes)).all())
 
     def _ends(self, question: int, rows: NDArray[np.intp], start: int) -> NDArray[np.int32]:
-        node, test_of, matrix = self.policy.nodes[question], self.policy.test_of, self.answers.matrix[rows]
-        if node.blank is None:  # A test that fails answers none of its columns.
-            slots = [
-                slot for column, slot in self.answers.slots.items() if test_of[column] == test_of[node.column]
-            ]
-            matrix[:, slots] = np.nan
+        node, matrix = self.policy.nodes[question], self.answers.matrix[rows]
+        if node.blank is None:
+            matrix[:, [self.answers.slots[column] for column in self._lost_with(node.column)]] = np.nan
         else:
             matrix[:, self.answers.slots[node.column]] = UNNAMED
         return follow_onward(self.routes, matrix, start, self.onward)
+
+    def _lost_with(self, column: Any) -> list[Any]:
+        """A test that fails answers none of its columns, and some scores cannot do without them.
+
+        A score that is unknown is taken to lack the test that it relies on most.
+        """
+        test_of, own = self.policy.test_of, score_of(column)
+        test = test_of[own.inputs[int(np.argmax(own.reliance))].column if own else column]
+        failed = {each for each in test_of if test_of[each] == test}
+        lost = {score for score in self.policy._scores if score == own or score.is_lost_without(failed)}
+        return [each for each in self.answers.slots if each in failed or score_of(each) in lost]
 
 
 def _with_last_branch(node: Node, child: int) -> Node:

@@ -14,6 +14,7 @@ from csl.diagnosis.questions.thresholds import round_threshold
 from csl.diagnosis.training.cases import TrainingCases, leaves_of
 from csl.policy import Node, Policy
 from csl.policy.editing import with_groups_merged, without_weak_branches
+from csl.policy.scores import Model, score_of
 
 _PSEUDO_CASES = 2.0  # Pulls a node's probabilities towards its parent's.
 
@@ -65,11 +66,19 @@ def _supported(policy: Policy, cases: TrainingCases, min_support: float) -> tupl
     """The policy without branches that have no real cases, or too few, and the leaf of each case in it."""
     leaves = leaves_of(policy, cases.frame)
     support = _sums(policy, leaves, cases.truth.weights)
-    is_weak = (support == 0) | (support < min_support * (1 - 1e-9))
+    is_weak = ((support == 0) & ~_is_below_a_model(policy)) | (support < min_support * (1 - 1e-9))
     if not is_weak[1:].any():
         return policy, leaves
     nodes = without_weak_branches(policy.nodes, support, is_weak, policy._required_for)
     return _supported(cases.policy(nodes), cases, min_support)
+
+
+def _is_below_a_model(policy: Policy) -> NDArray[np.bool_]:
+    """A model is surer of its training cases than of new ones, which take branches that those never do."""
+    is_below = np.zeros(len(policy.nodes), dtype=bool)
+    for index, node in enumerate(policy.nodes):
+        is_below[list(node.children)] = is_below[index] or isinstance(score_of(node.column), Model)
+    return is_below
 
 
 def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[float]:
@@ -84,7 +93,7 @@ def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCa
 def _rounded(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[Node]:
     """The nodes, with thresholds that are round and divide the real cases as before."""
     nodes = list(policy.nodes)
-    for column in {node.column for node in nodes if node.threshold is not None}:
+    for column in {node.column for node in nodes if node.threshold is not None and not score_of(node.column)}:
         cells = cases.frame[column]
         values = cells.astype(np.float64)
         least, greatest = (_extremes(policy, leaves, values, extreme) for extreme in (np.fmin, np.fmax))

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from csl._input.frames import Frame
 from csl.costs import PriceList
 from csl.diagnosis.questions.kinds import Question
+from csl.diagnosis.scores.offers import Offer
 from csl.diagnosis.teacher.teacher import Teacher
 from csl.diagnosis.training.cases import TrainingCases
-from csl.diagnosis.training.sample import Sample
+from csl.diagnosis.training.sample import Feature, Sample
 from csl.policy import Node, Policy
+from csl.policy.scores import Score
 from csl.problem import Problem
 
 
@@ -41,23 +43,40 @@ class SearchTable:
         return Problem(
             Frame(dict(enumerate(self.codes())), len(self.probabilities)),
             self.sample.truth.losses(self.probabilities),
-            prices_of(tests, prices),
+            prices_of(tests, prices, self.sample.features),
             test_of=tests,
             ordered=[question.ordered for question in self.questions],
             sample_weight=self.sample.truth.weights,
         )
 
+    def with_scores(self, offers: Sequence[Offer]) -> "SearchTable":
+        """The table with a column and a question for each output of these scores."""
+        questions = [question for offer in offers for question in offer.questions]
+        values = [offer.values(question) for offer in offers for question in offer.questions]
+        sample = replace(
+            self.sample,
+            features=(*self.sample.features, *(question.feature for question in questions)),
+            values=np.column_stack([self.sample.values, *values]),
+        )
+        return replace(self, sample=sample, questions=[*self.questions, *questions])
+
     def scaled(self, factor: float) -> "SearchTable":
         return replace(self, sample=replace(self.sample, truth=self.sample.truth.scaled(factor)))
 
 
-def prices_of(tests: Sequence[Any], prices: PriceList) -> PriceList:
-    """The part of a price list that covers these tests."""
+def prices_of(tests: Sequence[Any], prices: PriceList, features: Sequence[Feature] = ()) -> PriceList:
+    """The part of a price list that covers these tests. A score is free, and requires its inputs."""
+    test_of = {each.column: each.test for each in features}
     return PriceList(
-        {test: prices.costs[test] for test in tests},
+        {test: 0 if isinstance(test, Score) else prices.costs[test] for test in tests},
         panels={test: prices.panels.get(test) for test in tests},
         discounted={test: prices.discounted[test] for test in tests if test in prices.discounted},
-        requires={test: prices.requires.get(test, ()) for test in tests},
+        requires={
+            test: [test_of[each.column] for each in test.inputs]
+            if isinstance(test, Score)
+            else prices.requires.get(test, ())
+            for test in tests
+        },
     )
 
 

@@ -78,6 +78,10 @@ class Design:
             for feature, values in zip(sample.features, sample.values.T, strict=True)
         ]
 
+    def columns(self, position: int, values: NDArray[np.float64], scale: Scale) -> list[NDArray[np.float64]]:
+        """The columns that the values of one feature give."""
+        return self._parts[position].columns(values, scale)
+
     def matrix(self, values: NDArray[np.float64], scale: Scale) -> NDArray[np.float64]:
         parts = zip(self._parts, values.T, strict=True)
         return np.column_stack([column for part, cells in parts for column in part.columns(cells, scale)])

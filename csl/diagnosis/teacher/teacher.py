@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
-from csl._estimator.folds import deal_folds, folds_of
+from csl._estimator.folds import folds_of
 from csl._estimator.threads import one_thread
 from csl._input.columns import blocks
 from csl.diagnosis.teacher.committee import Committee, Member, default_members
 from csl.diagnosis.training.sample import Feature, Sample
 
-_FOLDS = 4
-_ROWS_FOR_TWO_FOLDS = 10_000  # Half of so many rows is plenty, and takes a third of the time.
 _BLOCK = 2**15  # Rows predicted at once, so that memory stays flat.
 _LEAST_PROBABILITY = 1e-4  # Keeps one confident mistake from deciding a log loss.
 _SHARPNESSES = np.linspace(0, 2, 41)
@@ -40,7 +38,7 @@ class Teacher:
         truth, seed = sample.truth, int(random.integers(2**31))
         prior = truth.class_weights() / sample.n_cases
         members = default_members(sample, seed) if classifier is None else [Member(classifier, "raw")]
-        folds = folds_of(_fold_of_rows(sample, random))
+        folds = folds_of(sample.fold_of_rows(random))
         if len(folds) < 2 or not sample.features:
             return cls(sample.features, [], np.zeros(0), prior, sharpness=0.0, has_skill=False)
 
@@ -61,18 +59,6 @@ class Teacher:
             for committee in self.committees:
                 blend[rows] += np.tensordot(self.shares[heard], committee.opinions(values[rows], heard), 1)
         return softmax(_sharpened(blend / max(len(self.committees), 1), self.prior, self.sharpness), axis=1)
-
-
-def _fold_of_rows(sample: Sample, random: np.random.Generator) -> NDArray[np.intp]:
-    """Copies of a case share a fold, unless the columns have so few values that cases agree by chance."""
-    labels = sample.truth.labels
-    n_folds = _FOLDS if len(labels) < _ROWS_FOR_TWO_FOLDS else 2
-    log_cells = sum(np.log(len(np.unique(values))) for values in sample.values.T)
-    same = np.isclose(sample.values[1:], sample.values[:-1], rtol=0, atol=0, equal_nan=True)
-    is_first = np.append(True, ~same.all(axis=1) | (labels[1:] != labels[:-1]))  # A sample is sorted.
-    if log_cells < 2 * np.log(len(labels)):
-        return deal_folds(labels, n_folds, random)
-    return deal_folds(labels[is_first], n_folds, random)[np.cumsum(is_first) - 1]
 
 
 def _best_mixture(likelihoods: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:

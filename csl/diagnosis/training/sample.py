@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._estimator.folds import deal_folds
 from csl._input.columns import factorize, in_double_precision
 from csl._input.frames import Frame
 from csl._input.weights import effective_cases, repeats
@@ -16,6 +17,8 @@ from csl.diagnosis.training.truth import Truth
 #: A categorical column's rarer values are pooled, and take the fallback of each question.
 MOST_CATEGORIES = 200
 _PSEUDO_CASES = 5  # Pulls the shares of a rare category towards those of all rows.
+_FOLDS = 4
+_ROWS_FOR_TWO_FOLDS = 10_000  # Half of so many rows is plenty, and takes a third of the time.
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,17 @@ class Sample:
         """Only some of the features."""
         features = tuple(self.features[position] for position in positions)
         return replace(self, features=features, values=self.values[:, positions])
+
+    def fold_of_rows(self, random: np.random.Generator) -> NDArray[np.intp]:
+        """Copies of a case share a fold, unless the columns have so few values that cases agree by chance."""
+        labels = self.truth.labels
+        n_folds = _FOLDS if len(labels) < _ROWS_FOR_TWO_FOLDS else 2
+        log_cells = sum(np.log(len(np.unique(values))) for values in self.values.T)
+        same = np.isclose(self.values[1:], self.values[:-1], rtol=0, atol=0, equal_nan=True)
+        is_first = np.append(True, ~same.all(axis=1) | (labels[1:] != labels[:-1]))  # A sample is sorted.
+        if log_cells < 2 * np.log(len(labels)):
+            return deal_folds(labels, n_folds, random)
+        return deal_folds(labels[is_first], n_folds, random)[np.cumsum(is_first) - 1]
 
     def frame(self) -> Frame:
         """The rows in raw values, for a policy to route."""

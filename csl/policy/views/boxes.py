@@ -3,15 +3,19 @@
 import math
 from typing import NamedTuple
 
+from csl._input.messages import counted
 from csl._input.schema import ColumnSchema
 from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import Node
-from csl.policy.views.branches import number_just_above
-from csl.policy.views.wording import column_name, measurement, money, percent, printable
+from csl.policy.scores import Model, score_of
+from csl.policy.views.branches import side_of
+from csl.policy.views.scores import score_names
+from csl.policy.views.wording import column_name, money, number, percent, printable
 
 FALLBACK_MARK = "*"
 FALLBACK_NOTE = f"{FALLBACK_MARK} also takes a blank or an answer that no branch names"
 _MOST_NAMED_ON_FALLBACK = 6
+_MOST_TESTS_NAMED = 4
 
 
 class Box(NamedTuple):
@@ -26,7 +30,7 @@ class Box(NamedTuple):
     is_fallback: bool
     #: "test", "check" (for a result already paid for) or "decide".
     verb: str
-    #: The column asked about, or the decision.
+    #: The column or the score asked about, or the decision.
     subject: str
     #: A test's price, or how likely a decision is to be right. It may be empty.
     note: str
@@ -58,16 +62,20 @@ def describe(policy: FlowChart) -> list[Box]:
     """A box for each of ``policy.nodes``."""
     all_cases = policy.nodes[0].support or 1.0
     arrivals: dict[int, tuple[int | None, int, str, bool]] = {0: (None, 0, "", False)}
-    boxes = []
+    boxes, names = [], score_names(policy)
     for index, (node, bill) in enumerate(zip(policy.nodes, policy._pricing.bills, strict=True)):
-        action = _question(policy, index) if node.children else _decision(policy, node)
+        if score := score_of(node.column):
+            action = _score_question(policy, index, names[score])
+        else:
+            action = _question(policy, index) if node.children else _decision(policy, node)
         boxes.append(Box(*arrivals.pop(index), *action, node.support / all_cases, bill.total))
         for position, child in enumerate(node.children):
-            arrivals[child] = (
-                index,
-                boxes[-1].depth + 1,
-                *_branch(node, position, policy._schema[node.column]),
+            branch = (
+                _score_branch(policy, node, position)
+                if score
+                else _branch(node, position, policy._schema[node.column])
             )
+            arrivals[child] = (index, boxes[-1].depth + 1, *branch)
     return boxes
 
 
@@ -91,6 +99,19 @@ def _question(policy: FlowChart, index: int) -> tuple[str, str, str]:
     return "test", column_name(node.column), note
 
 
+def _score_question(policy: FlowChart, index: int, name: str) -> tuple[str, str, str]:
+    node, pricing = policy.nodes[index], policy._pricing
+    if _is_verdict(node):
+        name = f"verdict of {name}"
+    elif isinstance(node.column.score, Model):
+        name = f"chance of {printable(policy.classes[node.column.output])} by {name}"
+    new = pricing.bills[node.children[0]].tests[len(pricing.bills[index].tests) :]
+    if not new:
+        return "check", name, "already paid"
+    tests = ", ".join(map(column_name, new)) if len(new) <= _MOST_TESTS_NAMED else f"{len(new)} tests"
+    return "test", name, f"price {money(pricing.prices[index])} for {tests}"
+
+
 def _decision(policy: FlowChart, node: Node) -> tuple[str, str, str]:
     probability = dict(zip(policy.classes, node.probabilities, strict=False)).get(node.decision)
     return "decide", printable(node.decision), "" if probability is None else f"{percent(probability)} likely"
@@ -105,7 +126,7 @@ def _branch(node: Node, position: int, column: ColumnSchema) -> tuple[str, bool]
     if node.threshold is not None and position > 1 and is_fallback and node.blank is None:
         return "(blank)", False
     if node.threshold is not None:
-        named = _side_of(node.threshold, position, column)
+        named = side_of(node.threshold, position, column)
         is_fallback &= node.blank is None  # Every number is on one side, so only a blank can be unnamed.
     elif is_fallback and not any(node.groups) and child != node.blank:
         return "not blank", False
@@ -118,12 +139,22 @@ def _branch(node: Node, position: int, column: ColumnSchema) -> tuple[str, bool]
     return named or "any other answer", is_fallback
 
 
-def _side_of(threshold: float, position: int, column: ColumnSchema) -> str:
-    if threshold == math.inf or position > 1:
-        return "any number" if position == 0 else ""
-    above = number_just_above(threshold)
-    if above is None:
-        return f"{'≤>'[position]} {measurement(threshold, column)}"
-    if column.kind == "date" and above % 1 == 0:  # The threshold is the last moment of a day.
-        return f"{'≤>'[position]} {measurement(above - 1, column).removesuffix(' 00:00:00')}"
-    return f"{'<≥'[position]} {measurement(above, column)}"
+def _score_branch(policy: FlowChart, node: Node, position: int) -> tuple[str, bool]:
+    score = node.column.score
+    is_fallback = node.children[position] == node.fallback
+    if _is_verdict(node):
+        named = ", ".join(printable(policy.decisions[each]) for each in node.groups[position])
+        return named or "any other answer", is_fallback
+    if position > 1:
+        return "no score", False
+    assert node.threshold is not None
+    if isinstance(score, Model):
+        named = f"{'≤>'[position]} {number(100 * node.threshold, 12)}%"
+    else:
+        points = math.floor(node.threshold) + position
+        named = f"{'≤≥'[position]} {counted(points, 'point')}"
+    return named, is_fallback and score.can_be_unknown
+
+
+def _is_verdict(node: Node) -> bool:
+    return isinstance(node.column.score, Model) and node.column.output == node.column.score.verdict

@@ -1,12 +1,15 @@
-"""A policy's branches as exact conditions, for the views that are run as code."""
+"""A policy's branches as exact conditions."""
 
 import math
 from typing import Any, Literal, NamedTuple
 
 from csl._input.messages import quoted
+from csl._input.schema import ColumnSchema
 from csl.exceptions import InputError
 from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import Node, subtree_sizes
+from csl.policy.scores import Bands, Points
+from csl.policy.views.wording import measurement
 
 
 class Branch(NamedTuple):
@@ -42,12 +45,34 @@ def _branch(node: Node, position: int) -> Branch:
     if node.threshold is not None:
         if position > 1:
             return Branch(child, "in", (), takes_blank)
-        if (limit := number_just_above(node.threshold)) is not None:
-            return Branch(child, ">=" if position else "<", (limit,), takes_blank)
-        return Branch(child, ">" if position else "<=", (float(node.threshold),), takes_blank)
+        return _compared(child, node.threshold, position, takes_blank)
     if child != node.fallback:
         return Branch(child, "in", _named(node.groups[position]), takes_blank)
     return Branch(child, "not in", _named(*node.groups[:position], *node.groups[position + 1 :]), takes_blank)
+
+
+def branches_of(bands: Bands) -> list[Branch]:
+    """A branch for each band of a score's input. The first that holds counts, and none for an unknown one."""
+    if bands.groups:
+        return [Branch(band, "in", _named(group), None in group) for band, group in enumerate(bands.groups)]
+    below = [_compared(band, cut, 0, False) for band, cut in enumerate(bands.cuts)]
+    return [*below, Branch(len(below), "not in", (), False)]
+
+
+def points_in(policy: FlowChart, language: str) -> list[Points]:
+    """The scores that exported code must work out."""
+    if not all(isinstance(score, Points) for score in policy._scores):
+        raise InputError(
+            f"The policy asks models, which cannot be written in {language}. Save it and use csl.load, "
+            'or fit it with questions="points" (--questions points).'
+        )
+    return [score for score in policy._scores if isinstance(score, Points)]
+
+
+def _compared(child: int, threshold: float, position: int, takes_blank: bool) -> Branch:
+    if (limit := number_just_above(threshold)) is not None:
+        return Branch(child, ">=" if position else "<", (limit,), takes_blank)
+    return Branch(child, ">" if position else "<=", (float(threshold),), takes_blank)
 
 
 def _named(*groups: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -58,6 +83,18 @@ def number_just_above(threshold: float) -> float | None:
     """For a threshold that parts "<0.01" from 0.01, or a day from the next, the plain number next to it."""
     above = math.nextafter(threshold, math.inf)
     return above + 0.0 if len(repr(above)) + 2 < len(repr(float(threshold))) else None
+
+
+def side_of(threshold: float, position: int, column: ColumnSchema) -> str:
+    """The same condition for people to read, for the child at this position."""
+    if threshold == math.inf or position > 1:
+        return "any number" if position == 0 else ""
+    above = number_just_above(threshold)
+    if above is None:
+        return f"{'≤>'[position]} {measurement(threshold, column)}"
+    if column.kind == "date" and above % 1 == 0:  # The threshold is the last moment of a day.
+        return f"{'≤>'[position]} {measurement(above - 1, column).removesuffix(' 00:00:00')}"
+    return f"{'<≥'[position]} {measurement(above, column)}"
 
 
 def not_a_literal(value: object, language: str) -> InputError:

@@ -3,6 +3,7 @@
 from csl.policy.flow_chart import FlowChart
 from csl.policy.views.boxes import describe, footnotes
 from csl.policy.views.palette import INK, LINE, colours_of
+from csl.policy.views.scores import score_tables
 from csl.policy.views.typesetting import wrap
 
 _WIDEST_TEXT = 320
@@ -25,9 +26,18 @@ def render(policy: FlowChart) -> str:
         lines.append(f'n{index} [label={label}, color="{strong}", fillcolor="{pale}"];')
         if index:
             lines.append(f"n{box.parent} -> n{index} [label={_label(box.branch)}];")
+    for position, table in enumerate(score_tables(policy)):
+        label = _note(table.lines)
+        lines.append(f'score{position} [label={label}, shape=note, style=solid, color="{LINE}"];')
     return "digraph policy {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
 def _label(*paragraphs: str) -> str:
     lines = [line for paragraph in paragraphs for line in wrap(paragraph, _WIDEST_TEXT, max_lines=12)]
     return '"' + "\\n".join(line.translate(_ESCAPES) for line in lines) + '"'
+
+
+def _note(paragraphs: list[str]) -> str:
+    """Lines to the left, with none cut short."""
+    lines = [line for each in paragraphs for line in wrap(each, 2 * _WIDEST_TEXT, max_lines=None)]
+    return '"' + "".join(line.translate(_ESCAPES) + "\\l" for line in lines) + '"'

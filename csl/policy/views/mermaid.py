@@ -4,7 +4,8 @@ import re
 
 from csl.policy.flow_chart import FlowChart
 from csl.policy.views.boxes import describe, footnotes
-from csl.policy.views.palette import INK, colours_of
+from csl.policy.views.palette import INK, LINE, colours_of
+from csl.policy.views.scores import score_tables
 
 # Mermaid reads HTML, Markdown, formulas and icons in a label. These are the marks that could start any.
 _MARKUP = re.compile(
@@ -30,6 +31,11 @@ def render(policy: FlowChart) -> str:
     for index, node in enumerate(policy.nodes):
         strong, pale = colours_of(node, policy)
         lines.append(f"style n{index} fill:{pale},stroke:{strong},color:{INK}")
+    for position, table in enumerate(score_tables(policy)):
+        lines += [
+            f"score{position}[{_label(*table.lines)}]",
+            f"style score{position} fill:#fff,stroke:{LINE},color:{INK}",
+        ]
     if notes := footnotes(boxes):
         lines += [f"note[{_label(*notes)}]", "style note fill:none,stroke:none"]
     return "flowchart TD\n" + "".join(f"    {line}\n" for line in lines)

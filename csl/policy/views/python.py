@@ -10,8 +10,10 @@ from csl._input.columns import plain
 from csl._input.messages import quoted
 from csl.exceptions import InputError
 from csl.policy.flow_chart import FlowChart
-from csl.policy.views.branches import Branch, branches_largest_last, not_a_literal
+from csl.policy.scores import Points, Score, score_of
+from csl.policy.views.branches import Branch, branches_largest_last, branches_of, not_a_literal, points_in
 from csl.policy.views.python_readers import source_of
+from csl.policy.views.scores import score_names
 
 _FUNCTION = '''\
 def {name}(case):
@@ -22,7 +24,7 @@ def {name}(case):
 
     def follow_chart():
 {chart}
-
+{scores}
     def result(column):
         if column not in results:
             results[column] = read(column, case[column])
@@ -58,6 +60,7 @@ def render(policy: FlowChart, *, name: str = "decide") -> str:
     """The source of ``decide(case)``, which returns what ``predict`` does for that row."""
     if not name.isidentifier() or keyword.iskeyword(name):
         raise InputError(f"{quoted(name)} cannot be the name of a Python function.")
+    scores = points_in(policy, "Python")
     schema = {column: policy._schema[column] for column in policy._answers}
     readers = {column: each.reader for column, each in schema.items()}
     plain_numbers = [column for column, each in schema.items() if each.kind == "number" and not each.blanks]
@@ -67,6 +70,9 @@ def render(policy: FlowChart, *, name: str = "decide") -> str:
     return _FUNCTION.format(
         name=name,
         chart="\n".join(_statements(policy, branches_largest_last(policy), 0, " " * 8)),
+        scores="".join(
+            "\n" + indent("\n".join(_adding_up(score, policy)), " " * 4) + "\n" for score in scores
+        ),
         plain_numbers=_set_literal(plain_numbers),
         plain_answers=_set_literal(plain_answers),
         readers=indent(source_of({reader.func.__name__ for reader in readers.values()}), " " * 8),
@@ -81,12 +87,35 @@ def _statements(policy: FlowChart, branches: list[list[Branch]], index: int, mar
     """Code that returns the decision from the node ``index`` on."""
     while branches[index]:
         *guarded, rest = branches[index]
-        yield f"{margin}answer = result({_literal(policy.nodes[index].column)})"
+        column = policy.nodes[index].column
+        score = score_of(column)
+        call = f"{_function_name(score, policy)}()" if score else f"result({_literal(column)})"
+        yield f"{margin}answer = {call}"
         for branch in guarded:
             yield f"{margin}if {_condition(branch)}:"
             yield from _statements(policy, branches, branch.child, margin + "    ")
         index = rest.child
     yield f"{margin}return {_literal(policy.nodes[index].decision)}"
+
+
+def _adding_up(score: Points, policy: FlowChart) -> Iterator[str]:
+    """A function that returns the points, or None if there is no score."""
+    yield f"def {_function_name(score, policy)}():"
+    yield f"    for column in {_literal(policy._scores[score])}:"
+    yield "        result(column)"
+    yield "    points = 0"
+    for bands, points, if_unknown in score.items:
+        yield f"    answer = result({_literal(bands.column)})"
+        for band, branch in enumerate(branches_of(bands)):
+            yield f"    {'elif' if band else 'if'} {_condition(branch)}:"
+            yield f"        points += {points[band]}"
+        yield "    else:"
+        yield "        return None" if if_unknown is None else f"        points += {if_unknown}"
+    yield "    return points"
+
+
+def _function_name(score: Score, policy: FlowChart) -> str:
+    return score_names(policy)[score].lower().replace(" ", "_")
 
 
 def _condition(branch: Branch) -> str:

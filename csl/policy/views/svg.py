@@ -1,5 +1,6 @@
 """The chart as an SVG picture: a card for each node, headed by the answer that leads to it."""
 
+from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from csl.policy.flow_chart import FlowChart
 from csl.policy.views import layout
 from csl.policy.views.boxes import Box, describe, footnotes
 from csl.policy.views.palette import INK, LINE, MUTED, Colours, colours_of
+from csl.policy.views.scores import ScoreTable, score_tables
+from csl.policy.views.svg_scores import draw_tables
 from csl.policy.views.typesetting import FONT, text_width, wrap
 
 # All in pixels.
@@ -54,10 +57,10 @@ class Picture(NamedTuple):
 
 def render(policy: FlowChart) -> str:
     """A standalone picture, with no script, style sheet or id to clash with a page around it."""
-    return draw(policy).markup
+    return draw(policy, score_tables(policy)).markup
 
 
-def draw(policy: FlowChart) -> Picture:
+def draw(policy: FlowChart, tables: Sequence[ScoreTable] = ()) -> Picture:
     """The picture. The card of node ``i``, and the arrow to it, have the attribute ``data-node="i"``."""
     boxes = describe(policy)
     placement = min(
@@ -66,8 +69,10 @@ def draw(policy: FlowChart) -> Picture:
     )
 
     notes = [_Line(note, _SMALL, MUTED) for note in footnotes(boxes)]
-    width = round(max([placement.width, *(text_width(note.text, _SMALL) for note in notes)]) + 2 * _MARGIN)
-    height = round(placement.height + _height(notes) + 2 * _MARGIN)
+    scores = draw_tables(tables, placement.height + _height(notes), placement.width)
+    widths = [placement.width, scores.width, *(text_width(note.text, _SMALL) for note in notes)]
+    width = round(max(widths) + 2 * _MARGIN)
+    height = round(placement.height + _height(notes) + scores.height + 2 * _MARGIN)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="{-_MARGIN} {-_MARGIN} {width} {height}" font-family="{FONT}" role="img" '
@@ -79,7 +84,7 @@ def draw(policy: FlowChart) -> Picture:
             for index, node in enumerate(policy.nodes)
         ),
         *_draw_lines(notes, 0, placement.height + _LEADING),
-        "</svg>\n",
+        f"{scores.markup}</svg>\n",
     ]
     return Picture("\n".join(parts), width, height)
 

@@ -1,11 +1,13 @@
 """The chart as indented text."""
 
 import heapq
+from textwrap import wrap
 
 from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import subtree_sizes
 from csl.policy.views.boxes import Box, describe, footnotes
-from csl.policy.views.wording import money, percent, terminal_width
+from csl.policy.views.scores import HEADINGS, ScoreTable, score_tables
+from csl.policy.views.wording import aligned, money, percent, terminal_width
 
 _ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "≤": "<=", "≥": ">=", "…": "..."})
 # One very long line does not push the figures of all the others out of sight.
@@ -13,10 +15,16 @@ _WIDEST_ALIGNED = 90
 
 
 def render(policy: FlowChart, *, ascii: bool = False, max_nodes: int | None = None) -> str:
-    """A line for each node, with its share of the cases and the cost so far.
+    """The chart, and then its scores.
 
     ``ascii`` draws the branches in plain characters. ``max_nodes`` folds the least used branches away.
     """
+    tables = (_score_table(table, ascii) for table in score_tables(policy))
+    return "\n\n".join([without_scores(policy, ascii=ascii, max_nodes=max_nodes), *tables])
+
+
+def without_scores(policy: FlowChart, *, ascii: bool = False, max_nodes: int | None = None) -> str:
+    """A line for each node, with its share of the cases and the cost so far."""
     boxes = describe(policy)
     lines = _outline(policy, boxes, _unfolded(policy, max_nodes or len(boxes)))
     rows = [("", "cases", "cost so far")]
@@ -31,6 +39,17 @@ def render(policy: FlowChart, *, ascii: bool = False, max_nodes: int | None = No
         for (line, share, cost), width in zip(rows, widths, strict=True)
     ]
     return "\n".join(table + footnotes([box for _, box in lines]))
+
+
+def _score_table(table: ScoreTable, ascii: bool) -> str:
+    lines = wrap(f"{table.name}: {table.caption}", _WIDEST_ALIGNED, subsequent_indent="  ")
+    if table.items:
+        rows = [
+            (f"  {item}", result.translate(_ASCII) if ascii else result, *rest)
+            for item, result, *rest in [HEADINGS, *table.rows]
+        ]
+        lines.append(aligned(rows, n_left=2))
+    return "\n".join(lines)
 
 
 def _outline(policy: FlowChart, boxes: list[Box], unfolded: set[int]) -> list[tuple[str, Box]]:

@@ -40,7 +40,9 @@ def _character_width(character: str) -> float:
     return 0.75 if character.islower() else 1.05
 
 
-def wrap(text: str, width: float, size: float = 12, bold: bool = False, max_lines: int = 6) -> list[str]:
+def wrap(
+    text: str, width: float, size: float = 12, bold: bool = False, max_lines: int | None = 6
+) -> list[str]:
     """Lines of at most ``width`` pixels. If there are too many, the last one ends in an ellipsis."""
     lines = [""]
     for piece in _pieces(text, lambda piece: text_width(piece.rstrip(), size, bold) <= width):

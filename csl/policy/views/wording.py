@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
@@ -73,3 +74,14 @@ def terminal_width(text: str) -> int:
         for character in text
         if unicodedata.category(character) not in ("Mn", "Me", "Cf")
     )
+
+
+def aligned(rows: Sequence[Sequence[str]], n_left: int = 1) -> str:
+    """A table with its first columns to the left, and the others to the right."""
+    widths = [max(map(terminal_width, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - terminal_width(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [*map(str.__add__, row[:n_left], gaps), *map(str.__add__, gaps[n_left:], row[n_left:])]
+        lines.append("   ".join(cells).rstrip())
+    return "\n".join(lines)

@@ -1,16 +1,18 @@
 """The query: steps that read the columns, and then a rule for each leaf."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from csl._input.arguments import one_of
 from csl._input.columns import plain
 from csl.policy.flow_chart import FlowChart
-from csl.policy.views.branches import Branch, branches_largest_last
+from csl.policy.scores import Points, ScoreColumn
+from csl.policy.views.branches import Branch, branches_largest_last, branches_of, points_in
+from csl.policy.views.scores import score_names
 from csl.policy.views.sql.dialects import DIALECTS, Dialect
 from csl.policy.views.sql.reading import Reading
-from csl.policy.views.wording import printable
+from csl.policy.views.wording import number, printable
 
 _COMMENT = "-- The steps read each column as the model learned it. The first rule that holds decides."
 _ROW_BY_ROW = """\
@@ -31,13 +33,24 @@ _WITH_ONE_VALUE = {"in": "=", "not in": "<>"}
 _LONGEST_STEM = 40  # In bytes. PostgreSQL cuts a name at 63.
 
 
+class _Total(NamedTuple):
+    """The step that adds up a score. Like a column's ``Reading``, it can be asked about."""
+
+    value: str
+
+    def literal(self, points: float) -> str:
+        return number(points)
+
+
 def render(policy: FlowChart, *, table: str = "cases", dialect: str = "sqlite") -> str:
     """A query for the rows of ``table``, with a last column ``decision`` that is what ``predict`` returns."""
     sql = DIALECTS[one_of(dialect, DIALECTS, "dialect")]
+    scores, name_of = points_in(policy, "SQL"), score_names(policy)
     readings = {
         column: Reading(column, policy._schema[column], stem, sql) for column, stem in _stems(policy).items()
     }
-    *rules, (_, otherwise) = _rules(policy, branches_largest_last(policy), readings, 0, ())
+    totals = {ScoreColumn(score): _Total(sql.identifier(f"csl: {name_of[score]}")) for score in scores}
+    *rules, (_, otherwise) = _rules(policy, branches_largest_last(policy), {**readings, **totals}, 0, ())
     literals = _decision_literals(policy, sql, is_typed=dialect != "sqlite")
     whens = "".join(
         f"    WHEN {' AND '.join(conditions)} THEN {literals[then]}\n" for conditions, then in rules
@@ -47,6 +60,8 @@ def render(policy: FlowChart, *, table: str = "cases", dialect: str = "sqlite") 
     levels = [
         [step for step in level if step] for level in zip_longest(*(each.steps for each in readings.values()))
     ]
+    if totals:
+        levels.append([(totals[ScoreColumn(score)].value, _sum(score, readings)) for score in scores])
     names = [f"csl_step_{number}" for number in range(1, len(levels) + 1)]
     steps, sources = [], [sql.identifier(table), *names]
     for level, name, source in zip(levels, names, sources, strict=False):
@@ -88,7 +103,7 @@ def _decision_literals(policy: FlowChart, sql: Dialect, is_typed: bool) -> dict[
 def _rules(
     policy: FlowChart,
     branches: list[list[Branch]],
-    readings: dict[Hashable, Reading],
+    readings: Mapping[Any, Reading | _Total],
     index: int,
     conditions: tuple[str, ...],
 ) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -102,7 +117,19 @@ def _rules(
     yield conditions, policy.nodes[index].decision
 
 
-def _condition(reading: Reading, branch: Branch) -> str:
+def _sum(score: Points, readings: Mapping[Hashable, Reading]) -> str:
+    """It is NULL if there is no score."""
+    items = []
+    for bands, points, if_unknown in score.items:
+        whens = "".join(
+            f" WHEN {_condition(readings[bands.column], branch)} THEN {points[band]}"
+            for band, branch in enumerate(branches_of(bands))
+        )
+        items.append(f"CASE{whens} ELSE {'NULL' if if_unknown is None else if_unknown} END")
+    return "\n      + ".join(items)
+
+
+def _condition(reading: Reading | _Total, branch: Branch) -> str:
     """No comparison holds for NULL, so a blank takes a branch only where the condition says so."""
     column, literals = reading.value, ", ".join(map(reading.literal, branch.values))
     if not branch.values and branch.operator == "in":

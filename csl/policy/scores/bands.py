@@ -1,0 +1,44 @@
+"""One input of a score: a column, divided into bands of numbers or groups of answers."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Bands:
+    """The bands are numbered from 0. One more, ``unknown``, holds a blank or an answer in no group."""
+
+    column: Hashable
+    #: For a measurement: the greatest value in each band but the last, ascending.
+    cuts: tuple[float, ...] = ()
+    #: For a category: the answers in each band. None among them is the blank.
+    groups: tuple[tuple[Any, ...], ...] = ()
+
+    @cached_property
+    def unknown(self) -> int:
+        return len(self.groups) or len(self.cuts) + 1
+
+    def band_of(self, value: Any) -> int:
+        """The band of one value, as a schema reads it."""
+        if self.groups:
+            return self._band_of_answer.get(value, self.unknown)
+        return self.unknown if value is None else bisect_left(self.cuts, value)
+
+    def bands_of(
+        self, numbers: NDArray[Any], answers_of: Callable[[NDArray[Any]], Sequence[Any]]
+    ) -> NDArray[np.intp]:
+        """The band of each row. Categories come numbered, and ``answers_of`` turns them back."""
+        if not self.groups:
+            return np.where(np.isnan(numbers), self.unknown, np.searchsorted(self.cuts, numbers))
+        distinct, codes = np.unique(numbers, return_inverse=True)
+        return np.array([self.band_of(answer) for answer in answers_of(distinct)], dtype=np.intp)[codes]
+
+    @cached_property
+    def _band_of_answer(self) -> dict[Any, int]:
+        return {answer: band for band, group in enumerate(self.groups) for answer in group}

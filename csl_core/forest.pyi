@@ -1,0 +1,3 @@
+from typing import Any
+
+def sum_leaves(forest: Any, terms: Any, sums: Any) -> None: ...
