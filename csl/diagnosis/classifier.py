@@ -11,6 +11,7 @@ from csl.diagnosis.learners.default import DefaultLearner, SearchSize
 from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.learners.paper import PaperLearner
 from csl.exceptions import InputError
+from csl.policy.scores import QUESTIONS
 
 
 class DiagnosticClassifier(PolicyClassifier):
@@ -30,6 +31,10 @@ class DiagnosticClassifier(PolicyClassifier):
     preset : {"default", "paper"}
         "default" aims at the least cost on new cases. "paper" follows Bayer Zubek and Dietterich (2002):
         one threshold per numeric column, raw frequencies, and AO* to the optimum of the training rows.
+    questions : {"simple", "points", "models"}
+        What the chart may ask about. "simple" is one result at a time. "points" adds up to four scores that
+        a person can add up from a printed table. "models" adds calibrated models of the results so far,
+        which need a computer and usually cost least.
     effort : float
         Multiplies the default's budget, which is counted in work, so that a fit is repeatable.
     teacher : "auto", None or classifier
@@ -65,7 +70,7 @@ class DiagnosticClassifier(PolicyClassifier):
     estimate_ : csl.diagnosis.Evaluation or None
         The cross-validated cost, if ``cv`` is given.
     baselines_ : csl.diagnosis.Baselines or None
-        Testing nothing and testing everything, on the same folds.
+        Testing nothing, everything, and the best fixed set of tests, on the same folds.
     classes_ : ndarray
         The classes, sorted.
     decisions_ : ndarray
@@ -87,6 +92,8 @@ class DiagnosticClassifier(PolicyClassifier):
     (True, True)
     """
 
+    questions = "simple"  # Pickles from before version 0.4 lack it.
+
     def __init__(
         self,
         test_costs: Any = None,
@@ -95,6 +102,7 @@ class DiagnosticClassifier(PolicyClassifier):
         test_of: Any = None,
         classes: Any = None,
         preset: str = "default",
+        questions: str = "simple",
         effort: float = 1.0,
         teacher: Any = "auto",
         split_penalty: float | None = None,
@@ -114,6 +122,7 @@ class DiagnosticClassifier(PolicyClassifier):
         self.test_of = test_of
         self.classes = classes
         self.preset = preset
+        self.questions = questions
         self.effort = effort
         self.teacher = teacher
         self.split_penalty = split_penalty
@@ -160,7 +169,10 @@ class DiagnosticClassifier(PolicyClassifier):
         is_own_teacher = self.teacher is not None and not (
             isinstance(self.teacher, str) and self.teacher == "auto"
         )
+        questions = one_of(self.questions, QUESTIONS, "questions")
         if one_of(self.preset, ("default", "paper"), "preset") == "paper":
+            if questions != "simple":
+                raise InputError(f'preset="paper" asks about one result at a time, and has no {questions}.')
             if is_own_teacher:
                 raise InputError('preset="paper" learns from raw frequencies, and takes no teacher.')
             return PaperLearner(
@@ -185,4 +197,5 @@ class DiagnosticClassifier(PolicyClassifier):
             support,
             options,
             draw_seed(self.random_state),
+            questions,
         )

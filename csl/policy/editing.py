@@ -28,6 +28,14 @@ def without_weak_branches(
     return in_preorder(nodes, stand_in)
 
 
+def without_required_tests(nodes: Sequence[Node], required: Collection[int]) -> list[Node]:
+    """Without the nodes that only buy a ``required`` test. A ``Policy`` puts back those that it needs."""
+    stand_in = list(range(len(nodes)))
+    for index in sorted(required, reverse=True):
+        stand_in[index] = stand_in[nodes[index].children[0]]
+    return in_preorder(nodes, stand_in)
+
+
 def with_groups_merged(nodes: Sequence[Node]) -> list[Node]:
     """Successive questions about the same categories become one question with more branches."""
     merged = _without_impossible_answers(list(nodes))

@@ -39,6 +39,13 @@ class Node(NamedTuple):
     #: The probability of each of ``Policy.classes``, if the policy has classes.
     probabilities: tuple[float, ...] = ()
 
+    def _with_children(self, children: Sequence[int]) -> "Node":
+        """The node, once its children have moved to these places."""
+        moved: dict[int | None, int] = dict(zip(self.children, children, strict=False))
+        return self._replace(
+            children=tuple(children), blank=moved.get(self.blank), fallback=moved.get(self.fallback)
+        )
+
 
 def sound_nodes(
     nodes: Sequence[Node], columns: Collection[Any], decisions: Collection[Any]
@@ -83,12 +90,7 @@ def in_preorder(nodes: Sequence[Node], stand_in: Sequence[int] | None = None) ->
         siblings.append(len(kept))
         kept.append((nodes[index], []))
         pending += [(stand_in[child], depth + 1, kept[-1][1]) for child in reversed(nodes[index].children)]
-
-    def relinked(node: Node, children: list[int]) -> Node:
-        moved = dict(zip(node.children, children, strict=True)).get
-        return node._replace(children=tuple(children), blank=moved(node.blank), fallback=moved(node.fallback))  # type: ignore[arg-type]
-
-    return [relinked(*each) for each in kept]
+    return [node._with_children(children) for node, children in kept]
 
 
 def subtree_sizes(nodes: Sequence[Node]) -> list[int]:

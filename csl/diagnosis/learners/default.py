@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from csl._engine import compiled
 from csl.diagnosis.learners.finishing import finish
 from csl.diagnosis.learners.learner import search
 from csl.diagnosis.learners.overfitting import default_penalty, unless_doubtful
-from csl.diagnosis.learners.search_table import SearchTable, in_raw_values
+from csl.diagnosis.learners.search_table import Draft, SearchTable, in_raw_values
+from csl.diagnosis.learners.with_models import Models, Penalties
+from csl.diagnosis.learners.with_points import PointScores
 from csl.diagnosis.progress import Listener, Progress
 from csl.diagnosis.questions.kinds import supervised_questions
 from csl.diagnosis.questions.screening import screened
-from csl.diagnosis.teacher.simulation import simulate
+from csl.diagnosis.teacher.simulation import simulate, weights_with_copies
 from csl.diagnosis.teacher.teacher import Teacher
 from csl.diagnosis.training.cases import TrainingCases
 from csl.diagnosis.training.sample import Sample
@@ -81,6 +84,7 @@ class DefaultLearner:
     min_support: float
     options: dict[str, Any]
     seed: int
+    questions: str
 
     def study(self, cases: TrainingCases, listener: Listener) -> "_DefaultStudent":
         random = np.random.default_rng(self.seed)
@@ -96,9 +100,15 @@ class DefaultLearner:
             probabilities += from_labels[:, None] * sample.truth.certainties()
             label_share = float(np.average(from_labels, weights=sample.truth.weights))
         questions = supervised_questions(real, sample, probabilities, self.size.cuts)
-        return _DefaultStudent(
-            self, cases, SearchTable(sample, probabilities, questions, teacher, label_share)
-        )
+        table = SearchTable(sample, probabilities, questions, teacher, label_share)
+        scores: Models | PointScores | None = None
+        if self.questions != "simple" and can_be_scored(real) and (teacher is None or label_share < 1):
+            listener(Progress("teacher"))
+            if self.questions == "models":
+                scores = Models.fit(real, table, cases, random)
+            else:
+                scores = PointScores.fit(real, table, cases)
+        return _DefaultStudent(self, cases, table, scores)
 
 
 @dataclass(frozen=True)
@@ -106,6 +116,7 @@ class _DefaultStudent:
     learner: DefaultLearner
     cases: TrainingCases
     table: SearchTable
+    scores: Models | PointScores | None
 
     @property
     def teacher(self) -> Teacher | None:
@@ -121,15 +132,31 @@ class _DefaultStudent:
             "max_work": learner.size.work,
         }
 
-        def present(result: Result) -> Result:
-            policy = in_raw_values(result.policy.nodes, table.questions, cases)
-            if table.label_share < 1 and learner.split_penalty is None:
-                policy = unless_doubtful(policy, result.value, table, cases)
-            return _on_true_labels(
-                result, finish(policy, cases, table, learner.min_support), penalty, cases.truth
-            )
+        def draft_from(table: SearchTable, if_interrupted: Draft | None = None) -> Draft:
+            def translated(found: Result) -> Draft:
+                policy = in_raw_values(found.policy, table.questions, cases)
+                return Draft(replace(found, policy=policy), table)
 
-        result = search(table.problem(cases.prices), options, listener, present)
+            def present(found: Result) -> Result:
+                return finished(if_interrupted or translated(found))
+
+            return translated(search(table.problem(cases.prices), options, listener, present))
+
+        def finished(draft: Draft) -> Result:
+            policy = draft.result.policy
+            if table.label_share < 1 and learner.split_penalty is None:
+                policy = unless_doubtful(policy, draft.result.value, draft.table, cases)
+            policy = finish(policy, cases, draft.table, learner.min_support)
+            return _on_true_labels(draft.result, policy, penalty, cases.truth)
+
+        draft = draft_from(table)
+        if isinstance(self.scores, PointScores):
+            draft = self.scores.added_to(draft, partial(draft_from, if_interrupted=draft))
+        elif isinstance(self.scores, Models):
+            is_given = learner.split_penalty is not None
+            penalties = Penalties(penalty, penalty) if is_given else self.scores.penalties(penalty)
+            draft = self.scores.added_to(draft, cases, penalties, options["max_depth"])
+        result = finished(draft)
         if result.stop_reason == "max_work" and not result.policy.depth:
             message = (
                 "The search used up its budget before it found a test worth taking. Try a higher effort."
@@ -141,6 +168,11 @@ class _DefaultStudent:
 def largest_sample(cases: TrainingCases, random: np.random.Generator) -> Sample:
     """The rows and columns that a default fit on the compiled core learns from. Baselines get the same."""
     return _ON_THE_CORE.sample(cases, random)
+
+
+def can_be_scored(real: Sample) -> bool:
+    """Whether there is enough to fit a score to."""
+    return _can_be_taught(real) and np.count_nonzero(real.truth.class_weights()) > 1
 
 
 def _can_be_taught(real: Sample) -> bool:
@@ -162,7 +194,7 @@ def _with_simulated_rows(
     real_share = real.n_cases / (real.n_cases + _CASES_THAT_SIMULATION_IS_WORTH)
     truth = real.truth.take(np.tile(np.arange(n_real), 1 + copies))
     is_real = np.arange(len(truth.labels)) < n_real
-    weights = truth.weights * np.where(is_real, real_share, (1 - real_share) / copies)
+    weights = weights_with_copies(real, copies, real_share)
     sample = Sample(real.features, np.vstack([real.values, simulated]), replace(truth, weights=weights))
     return sample, is_real * _LABEL_SHARE_OF_A_REAL_ROW
 

@@ -32,14 +32,13 @@ class Student(Protocol):
 def search(
     problem: Problem, options: Mapping[str, Any], listener: Listener, present: Callable[[Result], Result]
 ) -> Result:
-    """Solve, and pass the result through ``present``, also when Ctrl-C ends the search."""
+    """Solve. If Ctrl-C ends the search, the user gets what ``present`` makes of its result."""
     listener(Progress("search"))
     try:
-        result = solve(
+        return solve(
             problem,
             **options,
             progress=lambda lower, upper: listener(Progress("search", lower=lower, upper=upper)),
         )
     except SearchInterrupted as interruption:
         raise SearchInterrupted(present(interruption.result)) from None
-    return present(result)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,14 @@ from csl.costs import PriceList
 from csl.diagnosis.questions.kinds import Question
 from csl.diagnosis.scores.offers import Offer
 from csl.diagnosis.teacher.teacher import Teacher
-from csl.diagnosis.training.cases import TrainingCases
+from csl.diagnosis.training.cases import TrainingCases, leaves_of
 from csl.diagnosis.training.sample import Feature, Sample
 from csl.policy import Node, Policy
+from csl.policy.editing import without_required_tests
+from csl.policy.nodes import subtree_sizes
 from csl.policy.scores import Score
 from csl.problem import Problem
+from csl.result import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,9 @@ class SearchTable:
         )
         return replace(self, sample=sample, questions=[*self.questions, *questions])
 
+    def with_weights(self, weights: NDArray[np.float64]) -> "SearchTable":
+        return replace(self, sample=replace(self.sample, truth=replace(self.sample.truth, weights=weights)))
+
     def scaled(self, factor: float) -> "SearchTable":
         return replace(self, sample=replace(self.sample, truth=self.sample.truth.scaled(factor)))
 
@@ -80,7 +86,23 @@ def prices_of(tests: Sequence[Any], prices: PriceList, features: Sequence[Featur
     )
 
 
-def in_raw_values(nodes: Sequence[Node], questions: Sequence[Question], cases: TrainingCases) -> Policy:
+class Draft(NamedTuple):
+    """What a search found, in the user's terms and not yet finished. Its figures are those of the table."""
+
+    result: Result
+    table: SearchTable
+
+    def rows_at(self) -> list[NDArray[np.intp]]:
+        """The table's rows at each node."""
+        policy = self.result.policy
+        leaves = leaves_of(policy, self.table.sample.frame())
+        return [
+            np.flatnonzero((index <= leaves) & (leaves < index + size))
+            for index, size in enumerate(subtree_sizes(policy.nodes))
+        ]
+
+
+def in_raw_values(found: Policy, questions: Sequence[Question], cases: TrainingCases) -> Policy:
     """The policy of a search, whose nodes know questions and decisions by position, in the user's terms."""
 
     def translate(node: Node) -> Node:
@@ -89,4 +111,5 @@ def in_raw_values(nodes: Sequence[Node], questions: Sequence[Question], cases: T
         question = questions[node.column]
         return question.translate(node)._replace(column=question.feature.column)
 
+    nodes = without_required_tests(found.nodes, found._required_for)
     return cases.policy([translate(node) for node in nodes])

@@ -70,7 +70,7 @@ def _grow(
     weights: Floats,
     random: np.random.RandomState,
 ) -> Any:
-    """The shape of a tree. Rows that are already well told are mostly left out, which saves most of the time."""
+    """The shape of a tree. Most rows that are already well told are left out, which saves time."""
     doubt = curvature.sum(axis=0) + 1e-3
     kept = np.minimum(_SAMPLING * np.sqrt((pull**2).sum(axis=0) + 0.1 * doubt**2), 1)
     drawn = weights * doubt * (random.random_sample(len(kept)) < kept) / kept

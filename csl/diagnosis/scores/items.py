@@ -1,6 +1,5 @@
 """One item of a score in points: a column in a few bands, and what each band is worth."""
 
-import os
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
@@ -13,21 +12,19 @@ from csl.diagnosis.questions.thresholds import round_threshold
 from csl.diagnosis.scores.logistic import Floats
 from csl.policy.scores import Bands
 
-E = lambda k, v: type(v)(os.environ.get(k, v))
-
-_MOST_BANDS = E("BANDS", 4)
+_MOST_BANDS = 7
 
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """It starts from a model's many fine bands. The arrays have an entry for each, with the unknown one last."""
+    """It starts from a model's many fine bands. Each array has an entry for each, the unknown last."""
 
     fine: Bands
     weights: Floats  # How much doubt the rows in the band leave. It is 0 if there are none.
     worth: Floats  # In log odds, and later in points.
 
     def runs(self, least_gain: float) -> NDArray[np.intp]:
-        """Numbers the few runs of bands that follow ``worth`` most closely. The unknown band is its own run."""
+        """Numbers the few runs of bands that best follow ``worth``. The unknown band is its own run."""
         known = np.flatnonzero(self.weights[:-1])
         if self.fine.groups:
             known = known[np.argsort(self.worth[known], kind="stable")]

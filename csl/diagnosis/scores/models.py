@@ -1,7 +1,8 @@
 """A calibrated model for each of some sets of tests."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,10 @@ _ROWS_FOR_RELIANCE = 200
 _LOST_AT = 0.5  # A model is not trusted without inputs that hold this share of what it knows.
 
 
-@one_thread()
-def offer_models(
+def models_to_offer(
     real: Sample, table: Sample, probabilities: Floats, prices: PriceList, random: np.random.Generator
-) -> list[Offer]:
-    """Models of the real labels, on ever more tests.
+) -> list[tuple[tuple[Any, ...], Callable[[], Offer]]]:
+    """Ever larger sets of tests, each with the function that fits its model to the real labels.
 
     ``table`` holds the real rows, and then any number of simulated copies of them, each in the same order.
     """
@@ -40,10 +40,13 @@ def offer_models(
     terms, seed = Terms.of(real, _CUTS), int(random.integers(2**31))
     bands = terms.bands(table.values)
     matrix = terms.matrix(bands)
-    sets = nested_sets(terms, matrix, probabilities, table.truth.weights, prices)
-    return [_offer(tests, terms, bands, matrix, real, fold_of_row, seed) for tests in sets]
+    return [
+        (tests, partial(_offer, tests, terms, bands, matrix, real, fold_of_row, seed))
+        for tests in nested_sets(terms, matrix, probabilities, table.truth.weights, prices)
+    ]
 
 
+@one_thread()
 def _offer(
     tests: Collection[Any],
     terms: Terms,
@@ -53,7 +56,7 @@ def _offer(
     fold_of_row: NDArray[np.intp],
     seed: int,
 ) -> Offer:
-    """A booster is fitted without each fold. Their mean is the model, and no row is judged by one that saw it."""
+    """The model is the mean of a booster without each fold. A row is judged by the one that lacked it."""
     chosen, truth, n_real = terms.of_tests(tests), real.truth, len(real.values)
     matrix, labels = matrix[:, chosen], truth.certainties()
     linear, trees = np.empty((2, len(matrix), truth.n_classes - 1))
@@ -107,7 +110,7 @@ def _mean(boosters: list[Booster], of_linear: float, of_trees: float, shift: Flo
 
 
 def _reliance(model: Model, bands: NDArray[np.intp]) -> tuple[float, ...]:
-    """By how far the chances move when an input is unknown. Where training had such blanks, they are no loss."""
+    """By how far the chances move when an input is unknown. Blanks that training had are no loss."""
     unknown = np.array([each.unknown for each in model.inputs])
     some = bands[:, :: max(bands.shape[1] // _ROWS_FOR_RELIANCE, 1)]
     chances, moves = model.outputs(some)[:-1], np.zeros(len(unknown))

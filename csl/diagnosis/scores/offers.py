@@ -40,8 +40,12 @@ class Offer:
         questions = [each for each in self.questions if isinstance(each, Cuts)]
         return [(each, each.codes(self.values(each)).astype(np.intp)) for each in questions]
 
+    def take(self, rows: NDArray[np.intp]) -> "Offer":
+        return Offer(self.score, self.outputs[:, rows])
+
     def values(self, question: Question) -> NDArray[np.float64]:
-        assert isinstance(column := question.feature.column, ScoreColumn)
+        column = question.feature.column
+        assert isinstance(column, ScoreColumn)
         return self.outputs[column.output]
 
 

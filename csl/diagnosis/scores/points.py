@@ -4,8 +4,9 @@ A smooth additive model picks the items. Each item's curve is cut into a few ban
 afresh, and their log odds are rounded to points.
 """
 
-import os
+from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,39 +23,42 @@ from csl.diagnosis.training.sample import Sample
 from csl.policy.scores import Points
 from csl.policy.scores.model import chances_from
 
-E = lambda k, v: type(v)(os.environ.get(k, v))
-
 MOST_SCORES = 4
 _MOST_ITEMS = 10
-_MOST_POINTS = E("PTS", 6)  # For one item.
-_CUTS = E("CUTS", 20)
-_RIDGE = E("PR", 0.3)
-_LEAST_GAIN = E("LG", 0.002)  # The share of the log loss that an item or a band must save.
-_ROUNDING = E("RD", 0.01)  # The share of the log loss that smaller points may cost.
+_MOST_POINTS = 9  # For one item.
+_CUTS = 20
+_RIDGE = 0.3
+_LEAST_GAIN = 0.002  # The share of the log loss that an item or a band must save.
+_ROUNDING = 0.01  # The share of the log loss that smaller points may cost.
 _ESSENTIAL = 1 / 3  # Without an item that holds this share of a score's spread, there is no score.
 
 
-@one_thread()
-def offer_points(
-    real: Sample, table: Sample, probabilities: Floats, prices: PriceList, schema: Schema
-) -> list[Offer]:
-    """With two classes, a score for each set of tests. With more, one for each of the commonest classes."""
-    terms, weights = Terms.of(real, _CUTS), table.truth.weights
-    bands = terms.bands(table.values)
-    matrix = terms.matrix(bands)
-    design, input_of = terms.bent(matrix)
-    commonest = np.argsort(-real.truth.class_weights(), kind="stable")[:MOST_SCORES]
-    contrasts = [
-        _Contrast(terms, bands, design, input_of, probabilities[:, each], weights)
-        for each in ([1] if real.truth.n_classes == 2 else commonest)
-    ]
-    scores = []
-    for tests in nested_sets(terms, matrix, probabilities, weights, prices):
-        among = np.unique(terms.input_of[terms.of_tests(tests)]).tolist()
-        for contrast in contrasts:
+class PointsMaker:
+    """With two classes, some tests give one score. With more, one for each of the commonest classes."""
+
+    def __init__(self, real: Sample, table: Sample, probabilities: Floats, schema: Schema) -> None:
+        self._real, self._table, self._probabilities, self._schema = real, table, probabilities, schema
+        self._terms = Terms.of(real, _CUTS)
+        self._bands = self._terms.bands(table.values)
+        self._design, self._input_of = self._terms.bent(self._terms.matrix(self._bands))
+
+    def for_nested_sets(self, prices: PriceList) -> list[Offer]:
+        matrix, weights = self._terms.matrix(self._bands), self._table.truth.weights
+        sets = nested_sets(self._terms, matrix, self._probabilities, weights, prices)
+        return [offer for tests in sets for offer in self.offers(tests, np.arange(len(weights)))]
+
+    @one_thread()
+    def offers(self, tests: Collection[Any], rows: NDArray[np.intp]) -> list[Offer]:
+        """Scores on some of these tests, which tell the classes of these rows of the table apart."""
+        among = [at for at, feature in enumerate(self._real.features) if feature.test in tests]
+        weights, probabilities = self._table.truth.weights[rows], self._probabilities[rows]
+        commonest = np.argsort(-weights @ probabilities, kind="stable")[:MOST_SCORES]
+        bands, design, scores = self._bands[:, rows], self._design[rows], []
+        for each in [1] if len(commonest) == 2 else commonest:
+            contrast = _Contrast(self._terms, bands, design, self._input_of, probabilities[:, each], weights)
             if len(items := contrast.items(among)) > 1:
-                scores.append(_points(items, real, schema))
-    return [Offer(score, outputs_on(score, table.features, table.values)) for score in dict.fromkeys(scores)]
+                scores.append(_points(items, self._real, self._schema))
+        return [Offer(score, outputs_on(score, self._table.features, self._table.values)) for score in scores]
 
 
 class _Contrast:
@@ -139,7 +143,7 @@ class _Contrast:
 
 
 def _points(items: dict[int, Item], real: Sample, schema: Schema) -> Points:
-    """The item that matters most is essential, like any that matters much, unless training had blanks in it."""
+    """The items that matter most are essential, unless training had blanks in them."""
     printed = [item.printed(real.values[:, at], schema[item.fine.column].kind) for at, item in items.items()]
     spreads = [item.spread for item in items.values()]
     essential = min(max(spreads), _ESSENTIAL * sum(spreads))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._estimator.threads import one_thread
 from csl.costs import PriceList
 from csl.diagnosis.scores.logistic import Additions, Floats, fit_logistic
 from csl.diagnosis.scores.terms import Terms
@@ -16,6 +17,7 @@ _RIDGE = 2.0
 _GROWTH = 1.4  # Of the number of tests, from one set to the next.
 
 
+@one_thread()
 def nested_sets(
     terms: Terms, matrix: NDArray[np.int32], targets: Floats, weights: Floats, prices: PriceList
 ) -> list[tuple[Any, ...]]:

@@ -38,6 +38,12 @@ def simulate(sample: Sample, copies: int, random: np.random.Generator) -> NDArra
     return values
 
 
+def weights_with_copies(real: Sample, copies: int, real_share: float) -> NDArray[np.float64]:
+    """The weights of the real rows and then of their copies. They add up as before."""
+    shares = [real_share, *[(1 - real_share) / copies] * copies] if copies else [1]
+    return np.outer(shares, real.truth.weights).ravel()
+
+
 def _swapped(
     sources: NDArray[np.intp], labels: NDArray[np.intp], random: np.random.Generator
 ) -> NDArray[np.intp]:

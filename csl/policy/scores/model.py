@@ -1,4 +1,4 @@
-"""A score that only a computer can work out: the chance of each class, from a linear part and boosted trees."""
+"""A score that needs a computer: the chance of each class, from a linear part and boosted trees."""
 
 from dataclasses import dataclass
 from functools import cached_property

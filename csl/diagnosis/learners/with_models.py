@@ -1,0 +1,124 @@
+"""``questions="models"``: stages of models replace each part of a plain chart that costs more."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from csl.diagnosis.learners.search_table import Draft, SearchTable
+from csl.diagnosis.scores.logistic import Floats
+from csl.diagnosis.scores.models import models_to_offer
+from csl.diagnosis.scores.offers import Offer
+from csl.diagnosis.scores.stages import Induction, Plan, Rows, Stage
+from csl.diagnosis.teacher.simulation import weights_with_copies
+from csl.diagnosis.training.cases import TrainingCases
+from csl.diagnosis.training.sample import Sample
+from csl.policy.pricing import Bill
+
+# A model's outputs are out of fold, so the real rows judge it fairly, and with this many they count for half.
+_CASES_FOR_HALF = 1000
+# Times the default penalty. A threshold on a model is one choice of few. The plain chart was chosen from
+# very many, on the same real rows that now judge it.
+_FOR_A_MODEL = 0.2
+_FOR_THE_CHART_ON_REAL_ROWS = 16
+_LEAST_SHARE = 0.02  # Of the cases, for models to be tried at a node.
+
+
+class Penalties(NamedTuple):
+    for_a_model: float
+    for_the_chart: float
+
+
+@dataclass(frozen=True, eq=False)
+class Models:
+    """Models on ever more tests, and the weights of the table's rows to judge them by."""
+
+    offers: list[Offer]
+    weights: Floats
+    real_share: float
+
+    @classmethod
+    def fit(cls, real: Sample, table: SearchTable, cases: TrainingCases, random: np.random.Generator) -> Self:
+        real_share = real.n_cases**2 / (real.n_cases**2 + _CASES_FOR_HALF**2)
+        weights = weights_with_copies(real, len(table.probabilities) // len(real.values) - 1, real_share)
+        sample = table.with_weights(weights).sample
+        fits = models_to_offer(real, sample, table.probabilities, cases.prices, random)
+        return cls([fit() for _, fit in fits], weights, real_share)
+
+    def penalties(self, default: float) -> Penalties:
+        return Penalties(
+            _FOR_A_MODEL * default, max(_FOR_THE_CHART_ON_REAL_ROWS * self.real_share, 1) * default
+        )
+
+    def added_to(self, plain: Draft, cases: TrainingCases, penalties: Penalties, max_depth: Any) -> Draft:
+        table = plain.table.with_weights(self.weights)
+        grafting = _Grafting(plain._replace(table=table), self.offers, penalties)
+        best = grafting.best_from(0, np.inf if max_depth is None else max_depth)
+        policy = cases.policy(best.plan.nodes())
+        used = [offer for offer in self.offers if offer.score in policy._scores]
+        return Draft(replace(plain.result, policy=policy, value=best.cost), table.with_scores(used))
+
+
+class _Way(NamedTuple):
+    plan: Plan
+    cost: float
+    penalties: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Grafting:
+    """Works up from the leaves of the plain chart. Costs are totals, as in ``Induction``."""
+
+    plain: Draft
+    offers: list[Offer]
+    penalties: Penalties
+
+    def best_from(self, index: int, depth: float) -> _Way:
+        """The cheaper of keeping the node and going on in stages, with at most ``depth`` questions."""
+        rows, bill = self._rows_at[index], self.plain.result.policy._pricing.bills[index]
+        ways = [self._keeping(index, depth)]
+        if depth >= 1 and len(rows):
+            is_large = self._whole.shares[rows].sum() >= _LEAST_SHARE
+            ways.append(self._in_stages(rows, bill, self.offers if is_large else [], depth))
+        return min(ways, key=lambda way: way.cost + way.penalties)
+
+    def _keeping(self, index: int, depth: float) -> _Way:
+        policy, rows = self.plain.result.policy, self._rows_at[index]
+        while index in policy._required_for:
+            (index,) = policy.nodes[index].children
+        node = policy.nodes[index]
+        if not node.children:
+            spent = policy._pricing.bills[index].total * self._whole.shares[rows].sum()
+            return _Way(
+                Plan(node), spent + self._whole.losses[policy.decisions.index(node.decision), rows].sum(), 0
+            )
+        plans, costs, penalties = zip(
+            *(self.best_from(child, depth - 1) for child in node.children), strict=True
+        )
+        return _Way(Plan(node, plans), sum(costs), sum(penalties) + self.penalties.for_the_chart)
+
+    def _in_stages(self, rows: Rows, bill: Bill, offers: list[Offer], depth: float) -> _Way:
+        policy, whole = self.plain.result.policy, self._whole
+        stages, later = [], bill
+        for offer in offers:
+            tests = dict.fromkeys(policy.test_of[each.column] for each in offer.score.inputs)
+            later = later.with_tests(policy.prices._in_buying_order(list(tests)), policy.prices)
+            stages.append(Stage(offer.take(rows), later.total))
+        induction = replace(whole, shares=whole.shares[rows], losses=whole.losses[:, rows])
+        while (best := induction.best(stages, bill.total)).plan.depth > depth:
+            least = 1e-4 * float(np.abs(best.costs).sum()) + 1e-300
+            induction = replace(induction, penalty=max(2 * induction.penalty, least))
+        return _Way(best.plan, float(best.costs.sum()), whole.penalty * best.plan.n_questions)
+
+    @cached_property
+    def _rows_at(self) -> list[Rows]:
+        return self.plain.rows_at()
+
+    @cached_property
+    def _whole(self) -> Induction:
+        table = self.plain.table
+        truth = table.sample.truth
+        shares = truth.weights / truth.weights.sum()
+        losses = np.ascontiguousarray(truth.losses(table.probabilities).T) * shares
+        return Induction(shares, losses, truth.errors.decisions, self.penalties.for_a_model)

@@ -1,0 +1,90 @@
+"""``questions="points"``: one search over thresholds and scores, with new scores for where its chart is weak.
+
+There are too many possible scores to offer them all. So each round makes some for the tests and the cases at
+the nodes of the best chart so far, as in column generation.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from csl.diagnosis.learners.search_table import Draft, SearchTable
+from csl.diagnosis.scores.offers import Offer
+from csl.diagnosis.scores.points import MOST_SCORES, PointsMaker
+from csl.diagnosis.training.cases import TrainingCases
+from csl.diagnosis.training.sample import Sample
+from csl.policy.scores import Score, score_of
+
+_ROUNDS = 3
+_SETS_IN_A_ROUND = 6
+_SHARE_KEPT = 2 / 3  # Of the scores of a chart that has too many, for the next search.
+
+Search = Callable[[SearchTable], Draft]
+
+
+@dataclass(frozen=True, eq=False)
+class PointScores:
+    """The scores to start from, which are on ever more tests, and the maker of others."""
+
+    offers: list[Offer]
+    maker: PointsMaker
+
+    @classmethod
+    def fit(cls, real: Sample, table: SearchTable, cases: TrainingCases) -> Self:
+        maker = PointsMaker(real, table.sample, table.probabilities, cases.schema)
+        return cls(maker.for_nested_sets(cases.prices), maker)
+
+    def added_to(self, plain: Draft, search: Search) -> Draft:
+        best, latest, pool = plain, plain, self.offers
+        for _ in range(_ROUNDS):
+            pool = _distinct([*pool, *self._made_for(latest)])
+            latest = _with_few_scores(plain.table, pool, search)
+            best = min(best, latest, key=lambda draft: draft.result.objective)
+            pool = [
+                offer
+                for offer in pool
+                if offer.score in best.result.policy._scores | latest.result.policy._scores
+            ]
+        return best
+
+    def _made_for(self, draft: Draft) -> list[Offer]:
+        """Scores on the tests that are paid for where most is at stake, fitted to the cases there."""
+        policy, rows_at = draft.result.policy, draft.rows_at()
+        places: dict[frozenset[Any], int] = {}
+        for index in np.argsort(-np.array(_stakes(draft)), kind="stable").tolist():
+            if children := policy.nodes[index].children:
+                tests = frozenset(policy._pricing.bills[children[0]].tests)
+                if sum(each.test in tests for each in draft.table.sample.features) > 1 and len(
+                    rows_at[index]
+                ):
+                    places.setdefault(tests, index)
+        chosen = list(places.items())[:_SETS_IN_A_ROUND]
+        return [offer for tests, index in chosen for offer in self.maker.offers(tests, rows_at[index])]
+
+
+def _with_few_scores(table: SearchTable, offers: list[Offer], search: Search) -> Draft:
+    """Search, and while the chart has too many scores, again with those that have most at stake."""
+    draft = search(table.with_scores(offers))
+    if len(draft.result.policy._scores) <= MOST_SCORES:
+        return draft
+    stakes: Counter[Score] = Counter()
+    for node, stake in zip(draft.result.policy.nodes, _stakes(draft), strict=True):
+        if score := score_of(node.column):
+            stakes[score] += stake
+    kept = dict(stakes.most_common(max(int(len(stakes) * _SHARE_KEPT), MOST_SCORES)))
+    return _with_few_scores(table, [offer for offer in offers if offer.score in kept], search)
+
+
+def _stakes(draft: Draft) -> list[float]:
+    """For each node, what the best decision for each row would save over the one best for all of them."""
+    truth = draft.table.sample.truth
+    losses = truth.losses(draft.table.probabilities) * truth.weights[:, None]
+    regrets = losses - losses.min(axis=1, keepdims=True)
+    return [float(regrets[rows].sum(axis=0).min()) for rows in draft.rows_at()]
+
+
+def _distinct(offers: Iterable[Offer]) -> list[Offer]:
+    return list({offer.score: offer for offer in offers}.values())
