@@ -11,6 +11,7 @@ from csl.cli.inputs import PastCases, read_past_cases
 from csl.cli.summaries import fit_figures, fit_summary
 from csl.cli.terminal import Status, print_json, progress, tell, tell_written
 from csl.exceptions import InputError, SearchInterrupted
+from csl.policy.scores import QUESTIONS
 from csl.policy.views.wording import money
 from csl.storage.atomic import write_text
 
@@ -29,6 +30,12 @@ if TYPE_CHECKING:
     help="With paper, one threshold per column and an exact AO* search.",
 )
 @click.option(
+    "--questions",
+    type=click.Choice(QUESTIONS),
+    default="simple",
+    help="Also ask about scores: points to add up on paper, or models for a computer.",
+)
+@click.option(
     "--effort", type=options.Amount(zero=False), default=1.0, help="Search this many times as long."
 )
 @options.max_depth
@@ -44,6 +51,7 @@ def fit(
     output: str | None,
     report: str | None,
     preset: str,
+    questions: str,
     effort: float,
     max_depth: int | None,
     time_limit: float | None,
@@ -62,6 +70,8 @@ def fit(
       csl fit cases.csv --target diagnosis --prices prices.csv --errors errors.csv \\
           -o model.json --report report.html
     """
+    if preset == "paper" and questions != "simple":
+        raise InputError(f"--preset paper asks about one result at a time, and has no {questions}.")
     options.check_outputs([output, report], [files["cases"], files["prices"], files["errors"]])
     with progress("Reading the files") as status:
         past = read_past_cases(**files)
@@ -72,6 +82,7 @@ def fit(
             status,
             folds=folds,
             preset=preset,
+            questions=questions,
             effort=effort,
             max_depth=max_depth,
             time_limit=time_limit,

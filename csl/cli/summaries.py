@@ -21,7 +21,7 @@ _LIMITS = {
 
 
 def fit_summary(model: Any) -> str:
-    """The chart, what it costs beside the two baselines, and how the search ended."""
+    """The chart, what it costs beside the baselines, and how the search ended."""
     ending = (
         f"{_search(model.result_)}\nOn its own training cases the chart costs {money(model.training_.cost)}."
     )
@@ -38,6 +38,7 @@ def fit_figures(model: Any) -> dict[str, Any]:
         "held_out": model.estimate_ and model.estimate_.to_dict(),
         "test_nothing": baselines and baselines.nothing.to_dict(),
         "test_everything": baselines and baselines.everything.to_dict(),
+        "test_subset": baselines and baselines.subset and baselines.subset.to_dict(),
         "training": model.training_.to_dict(),
         "search": {
             "finished": result.stop_reason == "finished",
@@ -55,6 +56,8 @@ def _held_out(model: Any) -> str:
         return "There is no held-out cost, as there is only one case."
     baselines = {"nothing": model.baselines_.nothing, "everything": model.baselines_.everything}
     rows = {"This chart": estimate} | {f"Test {what}": each for what, each in baselines.items()}
+    if model.baselines_.subset:
+        rows["Test a fixed set"] = model.baselines_.subset
     lines = [
         f"Held-out cost per case ({counted(round(estimate.cases), 'case')}, {estimate.folds} folds):",
         cost_table(rows),
@@ -62,6 +65,9 @@ def _held_out(model: Any) -> str:
     for what, each in baselines.items():
         if round(each.cost, 9) < round(estimate.cost, 9):
             lines.append(f"On held-out cases, testing {what} was cheaper than this chart.")
+    if model.baselines_._subset_beats(estimate):
+        advice = " Try --questions models." * (model.questions != "models")
+        lines.append(f"A fixed set of tests, with a model on them, was clearly cheaper.{advice}")
     return "\n".join(lines)
 
 

@@ -12,6 +12,7 @@ from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.learners.paper import PaperLearner
 from csl.exceptions import InputError
 from csl.policy.scores import QUESTIONS
+from csl.policy.views.wording import money
 
 
 class DiagnosticClassifier(PolicyClassifier):
@@ -138,11 +139,19 @@ class DiagnosticClassifier(PolicyClassifier):
         self.random_state = random_state
 
     def summary(self) -> str:
-        """A few lines on the policy's size, its cost, and what the search proved."""
+        """A few lines on the policy's size, its cost beside a fixed set of tests, and what was proved."""
         check_is_fitted(self)
         lines = [f"A policy of {len(self.policy_.nodes)} nodes and depth {self.policy_.depth}."]
         lines += [f"{evaluation}." for evaluation in (self.estimate_, self.training_) if evaluation]
-        return "\n".join([*lines, self._claim()])
+        return "\n".join([*lines, *self._against_subset(), self._claim()])
+
+    def _against_subset(self) -> list[str]:
+        if not (self.estimate_ and self.baselines_ and (subset := self.baselines_.subset)):
+            return []
+        line = f"The best fixed set of tests, with a model on them, costs {money(subset.cost)}."
+        if not self.baselines_._subset_beats(self.estimate_):
+            return [line]
+        return [line, "That is clearly cheaper." + ' Try questions="models".' * (self.questions != "models")]
 
     def _claim(self) -> str:
         result = self.result_

@@ -11,16 +11,15 @@ from sklearn.utils.parallel import Parallel, delayed
 from csl._estimator.folds import Fold, split_rows
 from csl._input.arguments import whole_number
 from csl._input.frames import collected
-from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, Route, summarize
+from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, summarize
+from csl.diagnosis.fixed_tests import with_best_subset, with_every_test
 from csl.diagnosis.learners.default import largest_sample
 from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.progress import Listener, Progress, ignore
 from csl.diagnosis.teacher.teacher import Teacher
 from csl.diagnosis.training.cases import TrainingCases, leaves_of
-from csl.diagnosis.training.sample import encode
 from csl.exceptions import InputError
 from csl.policy import Policy
-from csl.policy.pricing import Bill
 
 
 def cross_validate(
@@ -31,15 +30,16 @@ def cross_validate(
     n_jobs: int | None,
     listener: Listener,
 ) -> tuple[Evaluation, Baselines]:
-    """Repeat the whole fit without each fold, and price it on that fold beside the two baselines."""
+    """Repeat the whole fit without each fold, and price it on that fold beside the baselines."""
     listener(Progress("folds", done=0, total=len(folds)))
     ledgers = []
     tasks = [delayed(_validate_fold)(learner, cases, fold, seed) for fold in folds]
     for finished in _in_batches(tasks, n_jobs):
         ledgers.append(finished)
         listener(Progress("folds", done=len(ledgers), total=len(folds)))
-    policy, nothing, everything = (summarize(each, "cross-validated") for each in zip(*ledgers, strict=True))
-    return policy, Baselines(nothing, everything)
+    complete = (each for each in zip(*ledgers, strict=True) if all(each))
+    policy, *baselines = (summarize(each, "cross-validated") for each in complete)
+    return policy, Baselines(*baselines)
 
 
 def read_folds(cv: Any, cases: TrainingCases, X: Any, y: Any, seed: int) -> list[Fold]:
@@ -75,31 +75,19 @@ class Trial(NamedTuple):
 
 def trial(policy: Policy, seen: TrainingCases, unseen: TrainingCases) -> Trial:
     """The held-out rows under the policy, and under the one decision that was cheapest on the other rows."""
-    no_tests = [Route(Bill(), seen.truth.cheapest_decision())]
     return Trial(
         Ledger.of_policy(policy, leaves_of(policy, unseen.frame), unseen.truth),
-        Ledger(unseen.prices, no_tests, np.zeros(unseen.frame.n_rows, dtype=np.int32), unseen.truth),
+        Ledger.of_one_decision(seen.truth.cheapest_decision(), unseen.prices, unseen.truth),
     )
 
 
 def _validate_fold(
     learner: Learner, cases: TrainingCases, fold: Fold, seed: int
-) -> tuple[Ledger, Ledger, Ledger]:
+) -> tuple[Ledger, Ledger, Ledger, Ledger | None]:
     seen, unseen = map(cases.take, fold)
     student = learner.study(seen, ignore)
     random = np.random.default_rng(seed)
-    teacher = student.teacher or Teacher.fit(largest_sample(seen, random), None, random)
-    return *trial(student.learn(1, ignore)[0], seen, unseen), _testing_everything(teacher, unseen)
-
-
-def _testing_everything(teacher: Teacher, cases: TrainingCases) -> Ledger:
-    """Pay for every test, opening each panel with the one that has the least discount to lose."""
-    prices = cases.prices
-    tests = sorted(
-        dict.fromkeys(cases.test_of.values()),
-        key=lambda test: prices.costs[test] - prices.discounted.get(test, prices.costs[test]),
-    )
-    paid = Bill.of(tests, prices)
-    routes = [Route(paid, decision) for decision in range(len(cases.errors.decisions))]
-    probabilities = teacher.probabilities(encode(teacher.features, cases.frame))
-    return Ledger(prices, routes, cases.truth.losses(probabilities).argmin(axis=1), cases.truth)
+    sample = largest_sample(seen, random)
+    everything = with_every_test(student.teacher or Teacher.fit(sample, None, random), unseen)
+    policy = student.learn(1, ignore)[0]
+    return *trial(policy, seen, unseen), everything, with_best_subset(sample, unseen, random)

@@ -82,8 +82,8 @@ class Baselines:
     nothing: Evaluation
     #: Take every test, and decide from the teacher's probabilities.
     everything: Evaluation
-    #: Take the one set of tests that did best, and decide from a model on them. It is None with more than
-    #: 100 classes, and in a model that was fitted before version 0.4.
+    #: Take the one set of tests that did best, and decide from a model on them. It is None if a fold has
+    #: under 30 cases to learn from, one class or over 100, and in a model fitted before version 0.4.
     subset: Evaluation | None = None
 
     def _subset_beats(self, policy: Evaluation) -> bool:
@@ -149,6 +149,11 @@ class Ledger(NamedTuple):
             for node, bill in zip(policy.nodes, policy._pricing.bills, strict=True)
         ]
         return cls(policy.prices, routes, leaves, truth)
+
+    @classmethod
+    def of_one_decision(cls, decision: int, prices: PriceList, truth: Truth) -> Self:
+        """Every row gets it, with no test."""
+        return cls(prices, [Route(Bill(), decision)], np.zeros(len(truth.labels), dtype=np.int32), truth)
 
     def decisions(self) -> NDArray[np.intp]:
         return np.array([route.decision for route in self.routes])[self.route_of_row]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from csl.policy import Node, Policy
-from csl.policy.scores import score_of
+from csl.policy.scores import Model, score_of
 from csl.policy.views import svg
 from csl.policy.views.boxes import describe
 from csl.policy.views.scores import ScoreTable, score_names, score_tables
@@ -39,6 +39,10 @@ class Chart(NamedTuple):
     @property
     def scores(self) -> list[ScoreTable]:
         return score_tables(self.policy)
+
+    @property
+    def has_models(self) -> bool:
+        return any(isinstance(score, Model) for score in self.policy._scores)
 
     @property
     def text(self) -> str:

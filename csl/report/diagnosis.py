@@ -78,7 +78,13 @@ def diagnosis_page(
         for decision, weight in zip(estimate.decisions, row, strict=True)
     }
     right = [(true, true) for true in estimate.classes if true in estimate.decisions]
-    ways = (estimate, baselines.nothing, baselines.everything)
+    ways = {
+        "This policy": estimate,
+        "Test nothing": baselines.nothing,
+        "Test everything": baselines.everything,
+    }
+    if baselines.subset:
+        ways["Test a fixed set"] = baselines.subset
     return render(
         "diagnosis.html",
         title=title or "Which tests to take",
@@ -87,10 +93,12 @@ def diagnosis_page(
         error_costs=error_costs,
         estimate=estimate,
         baselines=baselines,
+        ways=ways,
+        subset_beats=baselines._subset_beats(estimate),
         proved=proved,
         shares=shares,
         right_share=sum(shares[pair] for pair in right) if right else None,
-        longest_bar=max(way.test_cost + abs(way.error_cost) for way in ways),
+        longest_bar=max(way.test_cost + abs(way.error_cost) for way in ways.values()),
         dearest_item=max(map(abs, [0, *estimate.by_test.values(), *estimate.by_mistake.values()])),
         sweep=[(point, chart_of(point.policy)) for point in sweep],
         sweep_plot=inline_plot(plots.cost_sweep, sweep, "The cost per case at each price of a mistake"),

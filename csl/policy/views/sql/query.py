@@ -87,9 +87,9 @@ def render(policy: FlowChart, *, table: str = "cases", dialect: str = "sqlite") 
 def _stems(policy: FlowChart) -> dict[Hashable, str]:
     """For each asked column, the start of its steps' names. They differ in more than case."""
     stems: dict[Hashable, str] = {}
-    for number, column in enumerate(policy._answers, 1):
+    for place, column in enumerate(policy._answers, 1):
         stem = printable(column).encode()[:_LONGEST_STEM].decode(errors="ignore")
-        stems[column] = f"{stem} #{number}" if stem.casefold() in map(str.casefold, stems.values()) else stem
+        stems[column] = f"{stem} #{place}" if stem.casefold() in map(str.casefold, stems.values()) else stem
     return stems
 
 
