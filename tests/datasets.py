@@ -108,14 +108,13 @@ def tree_problem(X, y, case):
 
 
 def priced_cases(name):
-    """The raw cases of one of the four priced sets, as a data frame, labels, prices and error costs."""
+    """The raw cases of a set with prices, as a data frame, labels, prices and error costs."""
     import pandas as pd
 
-    cases, lines = pd.read_csv(DATA_DIR / name / "cases.csv"), records(f"{name}/prices.csv")
-    prices = csl.PriceList(
-        {line["test"]: float(line["cost"]) for line in lines},
-        panels={line["test"]: line["panel"] for line in lines if line["panel"]},
-        discounted={line["test"]: float(line["discounted_cost"]) for line in lines if line["panel"]},
+    cases, prices = (
+        pd.read_csv(next((DATA_DIR / name).glob("cases.csv*"))),
+        csl.read_prices(DATA_DIR / name / "prices.csv"),
     )
     errors = {(line["true"], line["decision"]): float(line["cost"]) for line in records(f"{name}/errors.csv")}
-    return cases[list(prices.costs)], cases["diagnosis"].to_numpy(dtype=object), prices, errors
+    columns = [column for test in prices.costs for column in prices.columns.get(test, [test])]
+    return cases[columns], cases["diagnosis"].to_numpy(dtype=object), prices, errors

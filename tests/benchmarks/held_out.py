@@ -54,7 +54,7 @@ def other_cases(name):
 
 def setting(name, level):
     """The cases, with the errors scaled so that the dearest costs ``level``."""
-    X, y, prices, errors = priced_cases(name) if name in PRICED else other_cases(name)
+    X, y, prices, errors = other_cases(name) if name in OTHERS else priced_cases(name)
     return X, y, prices, {pair: cost * level / max(errors.values()) for pair, cost in errors.items()}
 
 

@@ -23,6 +23,20 @@ def true_cost(policy, p):
     return cost
 
 
+def enumerated_cost(policy, p):
+    """The same from every possible case at once, which is quicker where scores make the paths long."""
+    n_tests = len(policy.columns)
+    X = (np.arange(2**n_tests, dtype=np.int32)[:, None] >> np.arange(n_tests, dtype=np.int32) & 1).astype(
+        np.int8
+    )
+    ones = X[:, 1:].sum(axis=1)
+    joint = np.array(
+        [p**agreeing * (1 - p) ** (n_tests - 1 - agreeing) / 4 for agreeing in (n_tests - 1 - ones, ones)]
+    )
+    mistakes = joint[1 - policy.predict(X), np.arange(len(X))]
+    return float(joint.sum(axis=0) @ policy.test_cost(X) + MISTAKE * mistakes.sum())
+
+
 def least_true_cost(tests, p, c):
     """What the best policy costs. The useful tests are alike, so a state is a count of zeros and ones."""
 

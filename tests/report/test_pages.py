@@ -98,6 +98,26 @@ def test_a_doubtful_saving_is_called_so(show, nothing, caution):
     assert caution in show(diagnosis_page(*examples.diagnosis(nothing=nothing))).inner_text(".caution")
 
 
+@pytest.mark.parametrize(("subset", "is_clear"), [(5.0, True), (60.0, False)])
+def test_a_fixed_set_that_is_clearly_cheaper_is_called_so(show, subset, is_clear):
+    policy, errors, estimate, baselines, sweep = examples.diagnosis()
+    fixed = dataclasses.replace(estimate, cost=subset, test_cost=1.0, error_cost=subset - 1)
+    page = show(diagnosis_page(policy, errors, estimate, dataclasses.replace(baselines, subset=fixed), sweep))
+    assert rows(page, "#baselines")[3] == ["Test a fixed set", "1.00", f"{subset - 1:.2f}", f"{subset:.2f}"]
+    assert ("62.25 less than this policy" in page.inner_text("#summary")) == is_clear
+    assert ("--questions models" in page.inner_text("#summary")) == is_clear
+
+
+def test_a_score_is_printed_and_can_be_walked(show):
+    text = policies.AWKWARD[0]
+    page = show(
+        diagnosis_page(*report_on(policies.pathway(text, text), age=1, glucose=1, scan=1, **{text: text}))
+    )
+    assert rows(page, "#policy .score")[3:5] == [[text, "none, mild", "0", "0"], [text, "2"]]
+    page.click("#choices button >> nth=0")
+    assert "well" in page.inner_text("#step")
+
+
 def test_clicking_through_a_case(show):
     page = show(diagnosis_page(*examples.diagnosis()))
 

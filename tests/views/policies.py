@@ -3,6 +3,7 @@
 import numpy as np
 
 from csl import Node, Policy, PriceList
+from csl.policy.scores import Bands, Model, Points, ScoreColumn
 
 AWKWARD = [
     "<script>alert(1)</script>",
@@ -49,11 +50,49 @@ def policy_of(tree, prices=None, test_of=None, classes=()):
             blank = None if node.blank is None else own[node.blank]
             nodes[index] = node._replace(children=tuple(own), blank=blank, fallback=own[node.fallback])
 
-    columns = tuple(dict.fromkeys(node.column for node in nodes if node.children))
+    columns = tuple(dict.fromkeys(each for node in nodes if node.children for each in inputs_of(node.column)))
     decisions = tuple(dict.fromkeys([*classes, *(node.decision for node in nodes if not node.children)]))
     prices = prices or PriceList(dict.fromkeys(columns, 1.0))
     test_of = {column: column for column in columns} | (test_of or {})
     return Policy(tuple(nodes), columns, test_of, prices, decisions, classes)
+
+
+def inputs_of(column):
+    return [each.column for each in column.score.inputs] if isinstance(column, ScoreColumn) else [column]
+
+
+def pathway(pain="pain", sharp="sharp"):
+    """Up to 1 point is well, from 5 is ill, and the others get a scan. Without the glucose they all do."""
+    items = [
+        (Bands("age", cuts=(45.0, 65.0)), (0, 1, 2, 1)),
+        (Bands(pain, groups=(("none", "mild"), (sharp,))), (0, 2, 0)),
+        (Bands("glucose", cuts=(127.5,)), (0, 3, 1)),
+    ]
+    inputs, points = zip(*items, strict=True)
+    score = ScoreColumn(Points(inputs, (0.0, 0.0, 1.0), points))
+    scan = question("scan", leaf("well", 20, (0.1, 0.9)), leaf("ill", 10, (0.8, 0.2)), threshold=0.5)
+    high = question(score, scan, leaf("ill", 20, (0.9, 0.1)), threshold=4.0)
+    root = question(score, leaf("well", 50, (0.02, 0.98)), high, threshold=1.0, fallback=1)
+    prices = PriceList({"age": 0, pain: 1, "glucose": 10, "scan": 100})
+    return policy_of(root, prices, classes=("ill", "well"))
+
+
+def modelled():
+    """The log odds of well are 1, less 2 for an x above 0, less 1.5 if y is above 10 as well."""
+    model = Model(
+        inputs=(Bands("x", cuts=(0.0,)), Bands("y", cuts=(10.0,))),
+        reliance=(1.0, 0.0),
+        terms=((0, (0, 100, 0)), (1, (0, 1, 0))),
+        intercept=np.array([1.0]),
+        slopes=np.array([[-0.02], [0.0]]),
+        splits=np.array([[0, 50], [-1, 0], [1, 0], [-1, 0], [-1, 0]], dtype=np.int32),
+        leaves=np.array([[0.0], [0.0], [-1.5]]),
+        errors=np.array([[0.0, 1.0], [1.0, 0.0]]),
+    )
+    sure, unsure = leaf("ill", 1, (0.9, 0.1)), leaf("well", 3, (0.4, 0.6))
+    return policy_of(
+        question(ScoreColumn(model, 1), sure, unsure, threshold=0.1, fallback=1), classes=("ill", "well")
+    )
 
 
 def clinic():

@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,37 @@ def test_the_clinic_by_hand(run):
     assert run(policies.clinic(), cases) == list(cases["expected"])
 
 
+def test_points_by_hand(run):
+    rows = [
+        (45.0, "none", 127.5, 1.0, "well"),  # 0 points.
+        (65.0, "mild", 100.0, 1.0, "well"),  # 1
+        (None, "new", 100.0, 1.0, "well"),  # 1
+        (65.5, None, 100.0, 1.0, "ill"),  # 2, and the scan decides.
+        (50.0, "none", 128.0, 0.0, "well"),  # 4
+        (20.0, "sharp", 128.0, 0.0, "ill"),  # 5
+        (70.0, "sharp", None, 0.0, "well"),  # No score.
+        (20.0, "none", None, 1.0, "ill"),
+    ]
+    cases = pd.DataFrame(rows, columns=["age", "pain", "glucose", "scan", "expected"])
+    assert (
+        run(policies.pathway(), cases)
+        == policies.pathway().predict(cases).tolist()
+        == list(cases["expected"])
+    )
+
+
+def test_awkward_text_in_a_score_is_only_text(run):
+    for text in policies.AWKWARD:
+        cases = pd.DataFrame({"age": 20.0, text: [text, "none"], "glucose": 130.0, "scan": 0.0})
+        assert run(policies.pathway(text, text), cases) == ["ill", "well"]
+
+
+@pytest.mark.parametrize("export", ["to_python", "to_sql"])
+def test_code_says_that_it_cannot_hold_a_model(export):
+    with pytest.raises(InputError, match="model"):
+        getattr(policies.modelled(), export)()
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_random_policies_agree_with_predict(run, seed):
     random = np.random.default_rng(seed)
@@ -62,9 +93,19 @@ def test_random_policies_agree_with_predict(run, seed):
     assert run(policy, cases) == policy.predict(cases).tolist()
 
 
-def test_a_learned_policy_agrees_with_predict(run):
+@cache
+def learned(with_points):
     X, y, prices, errors = csl.datasets.make_clinic(n_cases=600)
-    model = csl.GreedyDiagnosticClassifier(prices, errors, split_penalty=0).fit(X, y)
+    if not with_points:
+        return X, csl.GreedyDiagnosticClassifier(prices, errors, split_penalty=0).fit(X, y)
+    model = csl.DiagnosticClassifier(prices, errors, questions="points", effort=0.2).fit(X, y)
+    assert model.policy_._scores
+    return X, model
+
+
+@pytest.mark.parametrize("with_points", [False, True])
+def test_a_learned_policy_agrees_with_predict(run, with_points):
+    X, model = learned(with_points)
     random = np.random.default_rng(0)
     cases = X.mask(random.random(X.shape) < 0.15)
     cases["pain"] = cases["pain"].mask(random.random(len(X)) < 0.1, "never seen")

@@ -13,7 +13,7 @@ from csl._engine import compiled
 from csl.diagnosis.learners.finishing import finish
 from csl.diagnosis.learners.learner import search
 from csl.diagnosis.learners.overfitting import default_penalty, unless_doubtful
-from csl.diagnosis.learners.search_table import Draft, SearchTable, in_raw_values
+from csl.diagnosis.learners.search_table import Draft, SearchTable
 from csl.diagnosis.learners.with_models import Models, Penalties
 from csl.diagnosis.learners.with_points import PointScores
 from csl.diagnosis.progress import Listener, Progress
@@ -133,14 +133,10 @@ class _DefaultStudent:
         }
 
         def draft_from(table: SearchTable, if_interrupted: Draft | None = None) -> Draft:
-            def translated(found: Result) -> Draft:
-                policy = in_raw_values(found.policy, table.questions, cases)
-                return Draft(replace(found, policy=policy), table)
-
             def present(found: Result) -> Result:
-                return finished(if_interrupted or translated(found))
+                return finished(if_interrupted or Draft.of(found, table, cases))
 
-            return translated(search(table.problem(cases.prices), options, listener, present))
+            return Draft.of(search(table.problem(cases.prices), options, listener, present), table, cases)
 
         def finished(draft: Draft) -> Result:
             policy = draft.result.policy

@@ -40,7 +40,9 @@ class _PaperStudent:
         cases = self.cases.scaled(factor)
 
         def present(result: Result) -> Result:
-            return replace(result, policy=finish(in_raw_values(result.policy, self.questions, cases), cases))
+            return replace(
+                result, policy=finish(in_raw_values(result.policy.nodes, self.questions, cases), cases)
+            )
 
         result = search(
             _problem(cases, self.questions), {"method": "aostar"} | self.options, listener, present

@@ -92,6 +92,11 @@ class Draft(NamedTuple):
     result: Result
     table: SearchTable
 
+    @classmethod
+    def of(cls, found: Result, table: SearchTable, cases: TrainingCases) -> "Draft":
+        nodes = without_required_tests(found.policy.nodes, found.policy._required_for)
+        return cls(replace(found, policy=in_raw_values(nodes, table.questions, cases)), table)
+
     def rows_at(self) -> list[NDArray[np.intp]]:
         """The table's rows at each node."""
         policy = self.result.policy
@@ -102,7 +107,7 @@ class Draft(NamedTuple):
         ]
 
 
-def in_raw_values(found: Policy, questions: Sequence[Question], cases: TrainingCases) -> Policy:
+def in_raw_values(nodes: Sequence[Node], questions: Sequence[Question], cases: TrainingCases) -> Policy:
     """The policy of a search, whose nodes know questions and decisions by position, in the user's terms."""
 
     def translate(node: Node) -> Node:
@@ -111,5 +116,4 @@ def in_raw_values(found: Policy, questions: Sequence[Question], cases: TrainingC
         question = questions[node.column]
         return question.translate(node)._replace(column=question.feature.column)
 
-    nodes = without_required_tests(found.nodes, found._required_for)
     return cases.policy([translate(node) for node in nodes])
