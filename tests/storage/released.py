@@ -59,6 +59,10 @@ def models():
         "CampaignModel-slides": csl.CampaignModel(7, recipe="slides").fit(X, amounts),
         "CappedLinearRegressor": csl.CappedLinearRegressor().fit(X, gifts),
         "DiagnosticClassifier": csl.DiagnosticClassifier(prices, ERRORS, cv=2).fit(X, y),
+        **{
+            f"DiagnosticClassifier-{kind}": csl.DiagnosticClassifier(prices, ERRORS, questions=kind).fit(X, y)
+            for kind in ("points", "models")
+        },
         "DiagnosticClassifier-paper": csl.DiagnosticClassifier(prices, ERRORS, preset="paper").fit(X, y),
         "DirectDecisionClassifier": csl.DirectDecisionClassifier(error_costs=ERRORS).fit(X, y),
         "GreedyDiagnosticClassifier": greedy,
