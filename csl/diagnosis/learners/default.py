@@ -124,33 +124,38 @@ class _DefaultStudent:
 
     def learn(self, factor: float, listener: Listener) -> tuple[Policy, Result]:
         learner, cases, table = self.learner, self.cases.scaled(factor), self.table.scaled(factor)
-        penalty = default_penalty(table) if learner.split_penalty is None else learner.split_penalty
+        given = learner.split_penalty
+        penalty = default_penalty(table) if given is None else given
         options = learner.options | {
-            "split_penalty": penalty,
             "min_support": learner.min_support * table.sample.n_cases / cases.truth.weights.sum(),
             "max_discrepancies": learner.size.discrepancies,
             "max_work": learner.size.work,
         }
 
-        def draft_from(table: SearchTable, if_interrupted: Draft | None = None) -> Draft:
+        def draft_from(table: SearchTable, penalty: float, if_interrupted: Draft | None = None) -> Draft:
             def present(found: Result) -> Result:
                 return finished(if_interrupted or Draft.of(found, table, cases))
 
-            return Draft.of(search(table.problem(cases.prices), options, listener, present), table, cases)
+            found = search(
+                table.problem(cases.prices), options | {"split_penalty": penalty}, listener, present
+            )
+            return Draft.of(found, table, cases)
 
         def finished(draft: Draft) -> Result:
             policy = draft.result.policy
-            if table.label_share < 1 and learner.split_penalty is None:
+            if table.label_share < 1 and given is None:
                 policy = unless_doubtful(policy, draft.result.value, draft.table, cases)
             policy = finish(policy, cases, draft.table, learner.min_support)
             return _on_true_labels(draft.result, policy, penalty, cases.truth)
 
-        draft = draft_from(table)
+        draft = draft_from(table, penalty)
         if isinstance(self.scores, PointScores):
-            draft = self.scores.added_to(draft, partial(draft_from, if_interrupted=draft))
+            lower = default_penalty(table, with_points=True) if given is None else given
+            draft = self.scores.added_to(
+                draft, partial(draft_from, penalty=lower, if_interrupted=draft), lower
+            )
         elif isinstance(self.scores, Models):
-            is_given = learner.split_penalty is not None
-            penalties = Penalties(penalty, penalty) if is_given else self.scores.penalties(penalty)
+            penalties = self.scores.penalties(penalty) if given is None else Penalties(given, given)
             draft = self.scores.added_to(draft, cases, penalties, options["max_depth"])
         result = finished(draft)
         if result.stop_reason == "max_work" and not result.policy.depth:

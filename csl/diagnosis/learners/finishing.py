@@ -14,7 +14,7 @@ from csl.diagnosis.questions.thresholds import round_threshold
 from csl.diagnosis.training.cases import TrainingCases, leaves_of
 from csl.policy import Node, Policy
 from csl.policy.editing import with_groups_merged, without_weak_branches
-from csl.policy.scores import Model, score_of
+from csl.policy.scores import score_of
 
 _PSEUDO_CASES = 2.0  # Pulls a node's probabilities towards its parent's.
 
@@ -37,7 +37,7 @@ def finish(
         probabilities = np.column_stack(by_class) / np.sum(by_class, axis=0)[:, None]
     else:
         probabilities = _smoothed_probabilities(policy, table)
-        policy = cases.policy(_rounded(policy, leaves, cases))
+        policy = cases.policy(_rounded(policy, leaves, support, cases))
     figures = zip(
         support.tolist(), _expected_costs(policy, leaves, cases), probabilities.tolist(), strict=True
     )
@@ -66,19 +66,19 @@ def _supported(policy: Policy, cases: TrainingCases, min_support: float) -> tupl
     """The policy without branches that have no real cases, or too few, and the leaf of each case in it."""
     leaves = leaves_of(policy, cases.frame)
     support = _sums(policy, leaves, cases.truth.weights)
-    is_weak = ((support == 0) & ~_is_below_a_model(policy)) | (support < min_support * (1 - 1e-9))
+    is_weak = ((support == 0) & ~_may_be_empty(policy, support)) | (support < min_support * (1 - 1e-9))
     if not is_weak[1:].any():
         return policy, leaves
     nodes = without_weak_branches(policy.nodes, support, is_weak, policy._required_for)
     return _supported(cases.policy(nodes), cases, min_support)
 
 
-def _is_below_a_model(policy: Policy) -> NDArray[np.bool_]:
-    """A model is surer of its training cases than of new ones, which take branches that those never do."""
-    is_below = np.zeros(len(policy.nodes), dtype=bool)
+def _may_be_empty(policy: Policy, support: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """A score is surer of its training cases than of new ones, which take branches that those never do."""
+    may = np.zeros(len(policy.nodes), dtype=bool)
     for index, node in enumerate(policy.nodes):
-        is_below[list(node.children)] = is_below[index] or isinstance(score_of(node.column), Model)
-    return is_below
+        may[list(node.children)] = bool(score_of(node.column)) or (may[index] and support[index] == 0)
+    return may
 
 
 def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[float]:
@@ -90,7 +90,9 @@ def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCa
     return policy._pricing.expected_costs(*at_leaves)[1]
 
 
-def _rounded(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[Node]:
+def _rounded(
+    policy: Policy, leaves: NDArray[np.int32], support: NDArray[np.float64], cases: TrainingCases
+) -> list[Node]:
     """The nodes, with thresholds that are round and divide the real cases as before."""
     nodes = list(policy.nodes)
     for column in {node.column for node in nodes if node.threshold is not None and not score_of(node.column)}:
@@ -99,11 +101,12 @@ def _rounded(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) ->
         least, greatest = (_extremes(policy, leaves, values, extreme) for extreme in (np.fmin, np.fmax))
         for index, node in enumerate(nodes):
             if node.column == column and node.threshold is not None:
-                ends = np.array(
-                    [greatest[node.children[0]], least[node.children[1]]],
-                    cells.dtype if cells.dtype.kind == "f" else None,
-                )
-                below, above = in_double_precision(ends).tolist()
+                ends = [greatest[node.children[0]], least[node.children[1]]]
+                if support[index] == 0:
+                    ends = _neighbours(node.threshold, values)
+                below, above = in_double_precision(
+                    np.array(ends, cells.dtype if cells.dtype.kind == "f" else None)
+                ).tolist()
                 if np.isnan(above):
                     nodes[index] = as_blank_or_not(node, blank=1)
                 elif np.isnan(below):
@@ -112,6 +115,14 @@ def _rounded(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) ->
                     threshold = round_threshold(node.threshold, below, above, cases.schema[column].kind)
                     nodes[index] = node._replace(threshold=threshold)
     return nodes
+
+
+def _neighbours(threshold: float, values: NDArray[np.float64]) -> list[float]:
+    """The nearest value on each side, or NaN."""
+    return [
+        np.fmax.reduce(values[values <= threshold], initial=np.nan),
+        np.fmin.reduce(values[values > threshold], initial=np.nan),
+    ]
 
 
 def _extremes(

@@ -18,9 +18,11 @@ from csl.diagnosis.training.cases import TrainingCases
 from csl.diagnosis.training.sample import Sample
 from csl.policy.scores import Score, score_of
 
-_ROUNDS = 3
+_ROUNDS = 2
 _SETS_IN_A_ROUND = 6
 _SHARE_KEPT = 2 / 3  # Of the scores of a chart that has too many, for the next search.
+# Points must save this share of the cost, over the root of the number of cases. Less is the teacher's error.
+_LEAST_SAVING = 0.5
 
 Search = Callable[[SearchTable], Draft]
 
@@ -37,18 +39,24 @@ class PointScores:
         maker = PointsMaker(real, table.sample, table.probabilities, cases.schema)
         return cls(maker.for_nested_sets(cases.prices), maker)
 
-    def added_to(self, plain: Draft, search: Search) -> Draft:
-        best, latest, pool = plain, plain, self.offers
+    def added_to(self, plain: Draft, search: Search, penalty: float) -> Draft:
+        """The best chart with points, or the plain one if that is nearly as cheap."""
+        drafts, pool = [plain], self.offers
         for _ in range(_ROUNDS):
-            pool = _distinct([*pool, *self._made_for(latest)])
-            latest = _with_few_scores(plain.table, pool, search)
-            best = min(best, latest, key=lambda draft: draft.result.objective)
-            pool = [
-                offer
-                for offer in pool
-                if offer.score in best.result.policy._scores | latest.result.policy._scores
-            ]
-        return best
+            pool = _distinct([*pool, *self._made_for(drafts[-1])])
+            drafts.append(_with_few_scores(plain.table, pool, search))
+            pool = [offer for offer in pool if offer.score in drafts[-1].result.policy._scores]
+
+        def objective(draft: Draft) -> float:
+            result = draft.result
+            margin = _LEAST_SAVING * abs(result.value) / draft.table.sample.n_cases**0.5
+            return (
+                result.value
+                + penalty * sum(len(node.children) > 1 for node in result.policy.nodes)
+                + margin * (draft is not plain)
+            )
+
+        return min([plain, *(draft for draft in drafts if draft.result.policy._scores)], key=objective)
 
     def _made_for(self, draft: Draft) -> list[Offer]:
         """Scores on the tests that are paid for where most is at stake, fitted to the cases there."""
