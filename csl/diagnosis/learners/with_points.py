@@ -4,6 +4,7 @@ There are too many possible scores to offer them all. So each round makes some f
 the nodes of the best chart so far, as in column generation.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -46,17 +47,8 @@ class PointScores:
             pool = _distinct([*pool, *self._made_for(drafts[-1])])
             drafts.append(_with_few_scores(plain.table, pool, search))
             pool = [offer for offer in pool if offer.score in drafts[-1].result.policy._scores]
-
-        def objective(draft: Draft) -> float:
-            result = draft.result
-            margin = _LEAST_SAVING * abs(result.value) / draft.table.sample.n_cases**0.5
-            return (
-                result.value
-                + penalty * sum(len(node.children) > 1 for node in result.policy.nodes)
-                + margin * (draft is not plain)
-            )
-
-        return min([plain, *(draft for draft in drafts if draft.result.policy._scores)], key=objective)
+        with_points = [draft for draft in drafts if draft.result.policy._scores]
+        return min([plain, *with_points], key=lambda draft: _cautious_cost(draft, penalty))
 
     def _made_for(self, draft: Draft) -> list[Offer]:
         """Scores on the tests that are paid for where most is at stake, fitted to the cases there."""
@@ -71,6 +63,15 @@ class PointScores:
                     places.setdefault(tests, index)
         chosen = list(places.items())[:_SETS_IN_A_ROUND]
         return [offer for tests, index in chosen for offer in self.maker.offers(tests, rows_at[index])]
+
+
+def _cautious_cost(draft: Draft, penalty: float) -> float:
+    """As far as the table rests on labels, an item can fit their noise as a question can."""
+    policy, cost, table = draft.result.policy, draft.result.value, draft.table
+    n_questions = sum(len(node.children) > 1 for node in policy.nodes)
+    n_items = sum(len(score.inputs) for score in policy._scores)
+    margin = _LEAST_SAVING * abs(cost) / math.sqrt(table.sample.n_cases) if n_items else 0
+    return cost + margin + penalty * (n_questions + table.label_share * n_items)
 
 
 def _with_few_scores(table: SearchTable, offers: list[Offer], search: Search) -> Draft:
