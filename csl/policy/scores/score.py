@@ -43,7 +43,7 @@ class Score(ABC):
         return self.is_lost_without({each.column for each in self.inputs})
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Score) or type(other) is not type(self):
+        if not isinstance(other, Score) or type(other) is not type(self) or hash(other) != hash(self):
             return False
         return other is self or all(
             np.array_equal(own, its) if isinstance(own, np.ndarray) else own == its
