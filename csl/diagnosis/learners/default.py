@@ -150,12 +150,12 @@ class _DefaultStudent:
 
         draft = draft_from(table, penalty)
         if isinstance(self.scores, PointScores):
-            lower = default_penalty(table, with_points=True) if given is None else given
+            lower = default_penalty(table, with_scores=True) if given is None else given
             draft = self.scores.added_to(
                 draft, partial(draft_from, penalty=lower, if_interrupted=draft), lower
             )
         elif isinstance(self.scores, Models):
-            penalties = self.scores.penalties(penalty) if given is None else Penalties(given, given)
+            penalties = self.scores.penalties(table) if given is None else Penalties(given, given)
             draft = self.scores.added_to(draft, cases, penalties, options["max_depth"])
         result = finished(draft)
         if result.stop_reason == "max_work" and not result.policy.depth:

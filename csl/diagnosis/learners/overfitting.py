@@ -15,7 +15,7 @@ from csl.policy import Node, Policy
 # What a question must save over all the cases together, counted in typical mistakes. Labels are noisier than
 # a teacher's probabilities, so it must save more where the table rests on them.
 _ON_THE_TEACHER = 0.15
-_ON_THE_TEACHER_WITH_POINTS = 0.04  # Or else one dear score would displace a few cheap questions.
+_ON_THE_TEACHER_WITH_SCORES = 0.04  # Or else one dear score would displace a few cheap questions.
 _ON_THE_LABELS = 2.0
 _CASES_BEFORE_NOISE_GROWS = 3000
 _MOST_PER_CASE = 0.03  # Lets a table of a few rows still be split.
@@ -27,7 +27,7 @@ _REACH_OF_NOISE = 2.0
 _LEAST_STANDARD_ERRORS = 0.75
 
 
-def default_penalty(table: SearchTable, with_points: bool = False) -> float:
+def default_penalty(table: SearchTable, with_scores: bool = False) -> float:
     """The split penalty, in money per case."""
     n_cases = table.sample.n_cases
     teacher_was_set_aside = table.teacher is not None and table.label_share == 1
@@ -37,7 +37,7 @@ def default_penalty(table: SearchTable, with_points: bool = False) -> float:
         noise = table.label_share * math.sqrt(max(n_cases / _CASES_BEFORE_NOISE_GROWS, 1))
         # Among many likely classes, chance makes some other decision look better in almost any branch.
         class_bits = max(float(entropy(table.sample.truth.class_weights())) / n_cases, 1)
-        base = _ON_THE_TEACHER_WITH_POINTS if with_points else _ON_THE_TEACHER
+        base = _ON_THE_TEACHER_WITH_SCORES if with_scores else _ON_THE_TEACHER
         errors_per_case = min(class_bits * (base + _ON_THE_LABELS * noise) / n_cases, _MOST_PER_CASE)
     return errors_per_case * _typical_error(table.sample.truth)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from csl.diagnosis.learners.overfitting import default_penalty
 from csl.diagnosis.learners.search_table import Draft, SearchTable
 from csl.diagnosis.scores.logistic import Floats
 from csl.diagnosis.scores.models import models_to_offer
@@ -18,9 +19,7 @@ from csl.policy.pricing import Bill
 
 # A model's outputs are out of fold, so the real rows judge it fairly, and with this many they count for half.
 _CASES_FOR_HALF = 1000
-# Times the default penalty. A threshold on a model is one choice of few. The plain chart was chosen from
-# very many, on the same real rows that now judge it.
-_FOR_A_MODEL = 0.2
+# Times the default penalty. The plain chart was chosen from very many, on the real rows that now judge it.
 _FOR_THE_CHART_ON_REAL_ROWS = 16
 _LEAST_SHARE = 0.02  # Of the cases, for models to be tried at a node.
 
@@ -46,10 +45,9 @@ class Models:
         fits = models_to_offer(real, sample, table.probabilities, cases.prices, random)
         return cls([fit() for _, fit in fits], weights, real_share)
 
-    def penalties(self, default: float) -> Penalties:
-        return Penalties(
-            _FOR_A_MODEL * default, max(_FOR_THE_CHART_ON_REAL_ROWS * self.real_share, 1) * default
-        )
+    def penalties(self, table: SearchTable) -> Penalties:
+        times = max(_FOR_THE_CHART_ON_REAL_ROWS * self.real_share, 1)
+        return Penalties(default_penalty(table, with_scores=True), times * default_penalty(table))
 
     def added_to(self, plain: Draft, cases: TrainingCases, penalties: Penalties, max_depth: Any) -> Draft:
         table = plain.table.with_weights(self.weights)
@@ -106,7 +104,7 @@ class _Grafting:
             later = later.with_tests(policy.prices._in_buying_order(list(tests)), policy.prices)
             stages.append(Stage(offer.take(rows), later.total))
         induction = replace(whole, shares=whole.shares[rows], losses=whole.losses[:, rows])
-        while (best := induction.best(stages, bill.total)).plan.depth > depth:
+        while (best := induction.best(stages, bill.total, np.arange(len(rows)))).plan.depth > depth:
             least = 1e-4 * float(np.abs(best.costs).sum()) + 1e-300
             induction = replace(induction, penalty=max(2 * induction.penalty, least))
         return _Way(best.plan, float(best.costs.sum()), whole.penalty * best.plan.n_questions)

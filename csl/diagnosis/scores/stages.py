@@ -1,10 +1,12 @@
 """A plan in stages: ask about a model, decide the cases that it makes clear, and go on with the others.
 
 What going on costs a row is known once the later stages are, so they are settled first: backward induction.
+That fixes the first stage. The others are then settled again, on only the cases that it leaves to them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,16 +66,25 @@ class Induction:
     decisions: Sequence[Any]
     penalty: float
 
-    def best(self, stages: Sequence[Stage], spent: float) -> Priced:
+    def best(self, stages: Sequence[Stage], spent: float, rows: Rows) -> Priced:
         """The best plan that takes the stages in this order, once so much is spent. It may skip any."""
-        rows, onward = np.arange(len(self.shares)), None
-        for stage in reversed(stages):
-            ways = [self._as_last(stage, rows)]
-            if onward is not None:
-                ways += [onward, self._peeled(stage, rows, onward)]
-            onward = min(ways, key=lambda way: way.objective)
         at_once = self._decided(spent, rows)
-        return onward if onward and onward.objective < at_once.objective else at_once
+        if not stages:
+            return at_once
+        best, first, onward = self._as_last(stages[-1], rows), len(stages) - 1, None
+        for position in reversed(range(first)):
+            ending, going_on = (
+                self._as_last(stages[position], rows),
+                self._peeled(stages[position], rows, best),
+            )
+            if ending.objective <= min(best.objective, going_on.objective):
+                best, first, onward = ending, position, None
+            elif going_on.plan is not best.plan:
+                best, first, onward = going_on, position, best
+        if onward is not None:
+            stage, later = stages[first], stages[first + 1 :]
+            best = self._peeled(stage, rows, onward, partial(self.best, later, stage.spent))
+        return best if best.objective < at_once.objective else at_once
 
     def _as_last(self, stage: Stage, rows: Rows) -> Priced:
         """Every case is decided: by the model's verdict if it has one, and otherwise by thresholds."""
@@ -81,13 +92,19 @@ class Induction:
         if not isinstance(verdict, Categories):
             return self._peeled(stage, rows, self._decided(stage.spent, rows))
         said = stage.offer.values(verdict).astype(np.intp)
-        if len(given := np.unique(said).tolist()) == 1:
+        if len(given := np.unique(said[rows]).tolist()) == 1:
             return self._decided(stage.spent, rows)
         node = Node(0, 0, column=verdict.feature.column, groups=tuple((each,) for each in given))
-        plan = Plan(node, tuple(self._leaf(each, rows[said == each]) for each in given))
-        return self._priced(plan, stage.spent * self.shares + self.losses[said, rows], rows)
+        plan = Plan(node, tuple(self._leaf(each, rows[said[rows] == each]) for each in given))
+        return self._priced(plan, stage.spent * self.shares + self.losses[said, np.arange(len(said))], rows)
 
-    def _peeled(self, stage: Stage, rows: Rows, otherwise: Priced) -> Priced:
+    def _peeled(
+        self,
+        stage: Stage,
+        rows: Rows,
+        otherwise: Priced,
+        for_the_rest: Callable[[Rows], Priced] | None = None,
+    ) -> Priced:
         """Decide the end of an output that saves most over ``otherwise``, and so on while any saves."""
         savings = otherwise.costs[rows] - stage.spent * self.shares[rows] - self.losses[:, rows]
         most, best = self.penalty + 1e-12 * float(np.abs(savings).sum()), None
@@ -100,11 +117,11 @@ class Induction:
             if gains.max() > most:
                 most, best = gains.max(), (question, codes, *np.unravel_index(gains.argmax(), gains.shape))
         if best is None:
-            return self._priced(otherwise.plan, otherwise.costs, rows)
+            return for_the_rest(rows) if for_the_rest else self._priced(otherwise.plan, otherwise.costs, rows)
         question, codes, side, rank = best
         is_decided = (codes[rows] > rank) == bool(side)
         end = self._peeled(stage, rows[is_decided], self._decided(stage.spent, rows[is_decided]))
-        rest = self._peeled(stage, rows[~is_decided], otherwise)
+        rest = self._peeled(stage, rows[~is_decided], otherwise, for_the_rest)
         costs = rest.costs.copy()
         costs[rows[is_decided]] = end.costs[rows[is_decided]]
         node = Node(0, 0, column=question.feature.column, threshold=float(question.thresholds[rank]))
