@@ -132,13 +132,12 @@ class _DefaultStudent:
             "max_work": learner.size.work,
         }
 
-        def draft_from(table: SearchTable, penalty: float, if_interrupted: Draft | None = None) -> Draft:
+        def searched(table: SearchTable, penalty: float, if_interrupted: Draft | None = None) -> Draft:
             def present(found: Result) -> Result:
                 return finished(if_interrupted or Draft.of(found, table, cases))
 
-            found = search(
-                table.problem(cases.prices), options | {"split_penalty": penalty}, listener, present
-            )
+            problem = table.problem(cases.prices)
+            found = search(problem, options | {"split_penalty": penalty}, listener, present)
             return Draft.of(found, table, cases)
 
         def finished(draft: Draft) -> Result:
@@ -148,12 +147,10 @@ class _DefaultStudent:
             policy = finish(policy, cases, draft.table, learner.min_support)
             return _on_true_labels(draft.result, policy, penalty, cases.truth)
 
-        draft = draft_from(table, penalty)
+        draft = searched(table, penalty)
         if isinstance(self.scores, PointScores):
             lower = default_penalty(table, with_scores=True) if given is None else given
-            draft = self.scores.added_to(
-                draft, partial(draft_from, penalty=lower, if_interrupted=draft), lower
-            )
+            draft = self.scores.added_to(draft, partial(searched, penalty=lower, if_interrupted=draft), lower)
         elif isinstance(self.scores, Models):
             penalties = self.scores.penalties(table) if given is None else Penalties(given, given)
             draft = self.scores.added_to(draft, cases, penalties, options["max_depth"])
@@ -173,7 +170,7 @@ def largest_sample(cases: TrainingCases, random: np.random.Generator) -> Sample:
 
 def can_be_scored(real: Sample) -> bool:
     """Whether there is enough to fit a score to."""
-    return _can_be_taught(real) and np.count_nonzero(real.truth.class_weights()) > 1
+    return _can_be_taught(real) and len(np.unique(real.truth.labels)) > 1
 
 
 def _can_be_taught(real: Sample) -> bool:

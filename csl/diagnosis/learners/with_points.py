@@ -1,13 +1,13 @@
 """``questions="points"``: one search over thresholds and scores, with new scores for where its chart is weak.
 
 There are too many possible scores to offer them all. So each round makes some for the tests and the cases at
-the nodes of the best chart so far, as in column generation.
+the nodes of the latest chart, as in column generation.
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from heapq import nlargest
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from csl.diagnosis.scores.offers import Offer
 from csl.diagnosis.scores.points import MOST_SCORES, PointsMaker
 from csl.diagnosis.training.cases import TrainingCases
 from csl.diagnosis.training.sample import Sample
-from csl.policy.scores import Score, score_of
+from csl.policy.scores import score_of
 
 _ROUNDS = 2
 _SETS_IN_A_ROUND = 6
@@ -57,9 +57,8 @@ class PointScores:
         for index in np.argsort(-np.array(_stakes(draft)), kind="stable").tolist():
             if children := policy.nodes[index].children:
                 tests = frozenset(policy._pricing.bills[children[0]].tests)
-                if sum(each.test in tests for each in draft.table.sample.features) > 1 and len(
-                    rows_at[index]
-                ):
+                n_columns = sum(each.test in tests for each in draft.table.sample.features)
+                if n_columns > 1 and len(rows_at[index]):
                     places.setdefault(tests, index)
         chosen = list(places.items())[:_SETS_IN_A_ROUND]
         return [offer for tests, index in chosen for offer in self.maker.offers(tests, rows_at[index])]
@@ -79,11 +78,11 @@ def _with_few_scores(table: SearchTable, offers: list[Offer], search: Search) ->
     draft = search(table.with_scores(offers))
     if len(draft.result.policy._scores) <= MOST_SCORES:
         return draft
-    stakes: Counter[Score] = Counter()
+    stakes = dict.fromkeys(draft.result.policy._scores, 0.0)
     for node, stake in zip(draft.result.policy.nodes, _stakes(draft), strict=True):
         if score := score_of(node.column):
             stakes[score] += stake
-    kept = dict(stakes.most_common(max(int(len(stakes) * _SHARE_KEPT), MOST_SCORES)))
+    kept = nlargest(max(int(len(stakes) * _SHARE_KEPT), MOST_SCORES), stakes, key=stakes.__getitem__)
     return _with_few_scores(table, [offer for offer in offers if offer.score in kept], search)
 
 

@@ -92,7 +92,7 @@ def _calibration(
         push, change = (chances - labels) * weights[:, None], point - unchanged
         gradient = np.append([(push[:, 1:] * part).sum() for part in (linear, trees)], push.sum(axis=0))
         loss = log_loss(chances, labels, weights) + _PULL_TO_UNCHANGED * change @ change
-        return loss, gradient + 2 * _PULL_TO_UNCHANGED * change
+        return float(loss), gradient + 2 * _PULL_TO_UNCHANGED * change
 
     best = minimize(loss_and_gradient, unchanged, jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x
     return best[0], best[1], best[3:] - best[2]

@@ -123,7 +123,8 @@ class _Contrast:
             own, n_bands = self._input_of[used] == at, self._inputs[at].unknown + 1
             curve = self._design[:, used[own]] @ slopes[own]
             weights, worth = (
-                np.bincount(self._bands[at], each, n_bands) for each in (doubt, doubt * curve + pull)
+                np.bincount(self._bands[at], each, n_bands).astype(float)
+                for each in (doubt, doubt * curve + pull)
             )
             items[at] = Item(self._inputs[at], weights, worth / (weights + 1e-300))
             runs[at] = items[at].runs(_LEAST_GAIN * loss)

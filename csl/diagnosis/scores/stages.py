@@ -115,7 +115,8 @@ class Induction:
             gains = np.array([up_to[:, :-1], up_to[:, -1:] - up_to[:, :-1]]).max(axis=1)  # [side, threshold]
             gains[:, (counts == 0) | (counts == len(rows))] = -np.inf
             if gains.max() > most:
-                most, best = gains.max(), (question, codes, *np.unravel_index(gains.argmax(), gains.shape))
+                side, rank = divmod(int(gains.argmax()), gains.shape[1])
+                most, best = gains.max(), (question, codes, side, rank)
         if best is None:
             return for_the_rest(rows) if for_the_rest else self._priced(otherwise.plan, otherwise.costs, rows)
         question, codes, side, rank = best

@@ -1,7 +1,7 @@
 """One input of a score: a column, divided into bands of numbers or groups of answers."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,7 +31,7 @@ class Bands:
         return self.unknown if value is None else bisect_left(self.cuts, value)
 
     def bands_of(
-        self, numbers: NDArray[Any], answers_of: Callable[[NDArray[Any]], Sequence[Any]]
+        self, numbers: NDArray[Any], answers_of: Callable[[NDArray[Any]], Iterable[Any]]
     ) -> NDArray[np.intp]:
         """The band of each row. Categories come numbered, and ``answers_of`` turns them back."""
         if not self.groups:
