@@ -23,7 +23,10 @@ AGAINST_RIVALS = [
     *[("spambase", 300, 3), ("spambase", 1000, 3), ("spambase", 10000, 3)],
     *[("support2", 1000, 3), ("thyroid", 4000, 3), ("hcv", 1000, 20), ("pima", 400, 20), ("heart", 1000, 20)],
 ]
-FOR_POINTS = {"scikit-learn's sets": dict.fromkeys(["cancer", "wine"], (100, 1000)), "medical sets": PRICED}
+FOR_POINTS = {
+    "scikit-learn's sets": dict.fromkeys(["cancer", "wine"], (100, 1000)),
+    "the medical sets": PRICED,
+}
 NAIVE_BAYES = [(0.2, 0.1), (0.2, 0.5), (0.3, 0.1), (0.3, 0.5)]  # p and c.
 
 
@@ -109,7 +112,7 @@ def print_points(seed, n_jobs):
                 *[f"{name} {level}", f"{mean['simple']:.2f}", f"{mean['points']:.2f}", f"{ratios[-1]:.3f}"],
                 f"{mean['points seconds'] / mean['simple seconds']:.1f}",
             )
-        print(f"\nGeometric mean on the {group}: {geometric_mean(ratios)}\n")
+        print(f"\nGeometric mean on {group}: {geometric_mean(ratios)}\n")
 
 
 def true_costs(p, c, seed):

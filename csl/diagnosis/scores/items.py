@@ -13,6 +13,7 @@ from csl.diagnosis.scores.logistic import Floats
 from csl.policy.scores import Bands
 
 _MOST_BANDS = 7
+_MOST_PASSED = 0.03  # The share of the rows that a cut may pass on its way to a round number.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +59,29 @@ class Item:
                 groups[points[band]] = groups.get(points[band], ()) + self.fine.groups[band]
             return Bands(self.fine.column, groups=tuple(groups.values())), (*groups, points[-1])
         last_of_runs = [band for band, above in pairwise(known) if points[band] != points[above]]
-        cuts = [
-            round_threshold(cut, float(values[values <= cut].max()), float(values[values > cut].min()), kind)
-            for cut in (self.fine.cuts[band] for band in last_of_runs)
-        ]
+        cuts = _rounded([self.fine.cuts[band] for band in last_of_runs], values, kind)
         by_band = [points[band] for band in (*last_of_runs, known[-1], -1)]
-        return Bands(self.fine.column, cuts=tuple(cuts)), tuple(by_band)
+        return Bands(self.fine.column, cuts=cuts), tuple(by_band)
 
     @property
     def _mean(self) -> float:
         return float(np.average(self.worth, weights=self.weights))
+
+
+def _rounded(cuts: list[float], values: Floats, kind: Kind) -> tuple[float, ...]:
+    """No cut passes more than a third of a band's rows, so they stay in order."""
+    known = np.sort(values[~np.isnan(values)])
+    ends = np.searchsorted(known, cuts, side="right")
+    sizes = np.diff(ends, prepend=0, append=len(known))
+    leeway = np.minimum(np.minimum(sizes[:-1], sizes[1:]) // 3, int(_MOST_PASSED * len(known)))
+    rounded = [
+        round_threshold(cut, below, above, kind)
+        for cut, below, above in zip(
+            cuts, known[ends - 1 - leeway].tolist(), known[ends + leeway].tolist(), strict=True
+        )
+    ]
+    are_counts = kind == "number" and (known % 1 == 0).all()
+    return tuple(np.floor(rounded).tolist() if are_counts else rounded)
 
 
 def _best_starts(values: Floats, weights: Floats, least_gain: float) -> list[int]:
