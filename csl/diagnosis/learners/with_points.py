@@ -65,12 +65,12 @@ class PointScores:
 
 
 def _cautious_cost(draft: Draft, penalty: float) -> float:
-    """As far as the table rests on labels, an item can fit their noise as a question can."""
+    """An item can fit the noise of labels as a question can. It counts in full if they are half the table."""
     policy, cost, table = draft.result.policy, draft.result.value, draft.table
     n_questions = sum(len(node.children) > 1 for node in policy.nodes)
     n_items = sum(len(score.inputs) for score in policy._scores)
     margin = _LEAST_SAVING * abs(cost) / math.sqrt(table.sample.n_cases) if n_items else 0
-    return cost + margin + penalty * (n_questions + table.label_share * n_items)
+    return cost + margin + penalty * (n_questions + min(2 * table.label_share, 1) * n_items)
 
 
 def _with_few_scores(table: SearchTable, offers: list[Offer], search: Search) -> Draft:
