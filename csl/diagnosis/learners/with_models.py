@@ -88,12 +88,10 @@ class _Grafting:
         node = policy.nodes[index]
         if not node.children:
             spent = policy._pricing.bills[index].total * self._whole.shares[rows].sum()
-            return _Way(
-                Plan(node), spent + self._whole.losses[policy.decisions.index(node.decision), rows].sum(), 0
-            )
-        plans, costs, penalties = zip(
-            *(self.best_from(child, depth - 1) for child in node.children), strict=True
-        )
+            lost = self._whole.losses[policy.decisions.index(node.decision), rows].sum()
+            return _Way(Plan(node), spent + lost, 0)
+        below = [self.best_from(child, depth - 1) for child in node.children]
+        plans, costs, penalties = zip(*below, strict=True)
         return _Way(Plan(node, plans), sum(costs), sum(penalties) + self.penalties.for_the_chart)
 
     def _in_stages(self, rows: Rows, bill: Bill, offers: list[Offer], depth: float) -> _Way:

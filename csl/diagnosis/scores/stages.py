@@ -67,16 +67,14 @@ class Induction:
     penalty: float
 
     def best(self, stages: Sequence[Stage], spent: float, rows: Rows) -> Priced:
-        """The best plan that takes the stages in this order, once so much is spent. It may skip any."""
+        """A plan that takes the stages in this order, once so much is spent. It may skip any."""
         at_once = self._decided(spent, rows)
         if not stages:
             return at_once
         best, first, onward = self._as_last(stages[-1], rows), len(stages) - 1, None
         for position in reversed(range(first)):
-            ending, going_on = (
-                self._as_last(stages[position], rows),
-                self._peeled(stages[position], rows, best),
-            )
+            ending = self._as_last(stages[position], rows)
+            going_on = self._peeled(stages[position], rows, best)
             if ending.objective <= min(best.objective, going_on.objective):
                 best, first, onward = ending, position, None
             elif going_on.plan is not best.plan:
