@@ -34,9 +34,11 @@ _MODULE_OF = {
     "read_cases": "csl.files.cases",
     "read_errors": "csl.files.errors",
     "read_prices": "csl.files.prices",
+    "read_protocol": "csl.files.protocol.reader",
     "save": "csl.storage.envelope",
     "solve": "csl.solver.search",
     "verify": "csl.solver.verification",
+    "write_protocol": "csl.files.protocol.writer",
 }
 _SUBMODULES = (
     "calibration",
@@ -67,6 +69,8 @@ if TYPE_CHECKING:
     from csl.files.cases import read_cases as read_cases
     from csl.files.errors import read_errors as read_errors
     from csl.files.prices import read_prices as read_prices
+    from csl.files.protocol.reader import read_protocol as read_protocol
+    from csl.files.protocol.writer import write_protocol as write_protocol
     from csl.policy import Node as Node
     from csl.policy import Policy as Policy
     from csl.policy import Step as Step

@@ -3,22 +3,31 @@
 Each function draws on ``ax``, or on a new figure, and returns the axes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from csl.diagnosis.rates import wilson_interval
 from csl.policy.views.palette import INK, LINE, MISTAKES, MUTED, PROFIT, TESTS, WASH
 from csl.policy.views.typesetting import wrap
-from csl.policy.views.wording import column_name, mistake, money, number
+from csl.policy.views.wording import column_name, mistake, money, number, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from csl.campaign import CampaignEvaluation
-    from csl.diagnosis import Baselines, Evaluation, SweepPoint
+    from csl.diagnosis import Baselines, Evaluation, FrontierPoint, SweepPoint
 
-__all__ = ["baseline_costs", "cost_breakdown", "cost_sweep", "profit_curve", "reliability_diagram"]
+__all__ = [
+    "baseline_costs",
+    "cost_breakdown",
+    "cost_sweep",
+    "frontier",
+    "profit_curve",
+    "reliability_diagram",
+]
 
 _MOST_POINTS = 600
 _MOST_BARS = 15
@@ -96,6 +105,56 @@ def cost_sweep(points: Sequence["SweepPoint"], *, ax: "Axes | None" = None) -> "
     return ax
 
 
+def frontier(
+    points: Sequence["FrontierPoint"],
+    *,
+    beside: Mapping[str, "Evaluation"] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Held-out recall, with its 95% interval, against the spend on tests.
+
+    Each point has its number, and its specificity: recall can be bought with false alarms too.
+
+    Parameters
+    ----------
+    points : sequence of csl.diagnosis.FrontierPoint
+        From :func:`csl.diagnosis.frontier`.
+    beside : mapping, optional
+        Other ways to diagnose, as ``{name: evaluation}``, such as ``{"Today": evaluate(protocol, ...)}``.
+    ax : matplotlib.axes.Axes, optional
+    """
+    label = points[0].label
+    ax = _axes(ax, "Spent on tests per case", "Recall")
+    ax.set_ylabel(f"Recall of {wrap(printable(label), 200, max_lines=1)[0]}", parse_math=False, usetex=False)
+    spends, recalls = [point.spend for point in points], [point.recall.value for point in points]
+    ax.vlines(spends, *np.transpose([point.recall.interval for point in points]), color=LINE)
+    ax.plot(spends, recalls, "o-", color=INK, label="Other policies, each with its specificity")
+    for place, point in enumerate(points, 1):
+        words = f"{place}: {point.evaluation.specificity[label]._words[0]}"
+        ax.annotate(
+            words, (point.spend, point.recall.value), (4, -12), textcoords="offset points", fontsize="small"
+        )
+    ax.margins(x=0.1)
+    for (name, other), marker, colour in zip(
+        (beside or {}).items(), cycle("Ds^"), cycle([PROFIT, MISTAKES, TESTS])
+    ):
+        ax.plot(
+            other.test_cost,
+            other.sensitivity[label].value,
+            marker,
+            color=colour,
+            mec="white",
+            ms=10,
+            label=name,
+        )
+    ax.xaxis.set_major_formatter(_amount)
+    ax.yaxis.set_major_formatter(_rate)
+    ax.set_ylim(top=min(ax.get_ylim()[1], 1.005))
+    for text in ax.legend(loc="best", edgecolor=WASH).get_texts():
+        text.set_parse_math(False)
+    return ax
+
+
 def profit_curve(evaluation: "CampaignEvaluation", *, ax: "Axes | None" = None) -> "Axes":
     """The profit from contacting people in the model's order, best first, and where the model stops.
 
@@ -142,13 +201,10 @@ def reliability_diagram(
     """
     predicted, observed, rows = evaluation.reliability(n_bins)
     ax = _axes(ax, "Predicted response rate", "Observed response rate")
-    z_squared = 1.96**2 / rows
-    middle = (observed + z_squared / 2) / (1 + z_squared)
-    margin = np.sqrt(z_squared * observed * (1 - observed) + z_squared**2 / 4) / (1 + z_squared)
     top = 1.1 * predicted.max()
     ax.plot([0, top], [0, top], "--", color=MUTED, label="A perfect forecast")
     ax.plot(predicted, observed, "o", color=PROFIT, label="Groups, with 95% intervals")
-    ax.vlines(predicted, middle - margin, middle + margin, color=PROFIT)
+    ax.vlines(predicted, *wilson_interval(observed, rows), color=PROFIT)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(_rate)
     ax.legend(loc="best", edgecolor=WASH)

@@ -20,7 +20,7 @@ from csl._input.cells.numerals import FLAGS_OR_UNITS, DecimalMark, read_numeral
 from csl._input.cells.readers import Unreadable
 from csl._input.cells.times import MICROSECONDS_PER_DAY
 from csl._input.cells.words import BLANKS, answer_key, tidy
-from csl._input.columns import CellTypeError, as_cells
+from csl._input.columns import CellTypeError, as_cells, in_double_precision
 from csl._input.messages import note, quoted
 from csl._input.source import SourceColumn, coded
 from csl.exceptions import InputError
@@ -28,6 +28,8 @@ from csl.exceptions import InputError
 Kind = Literal["number", "category", "boolean", "date", "duration"]
 
 _TRUTHS = {True: ("true", "1", "yes", "t", "y"), False: ("false", "0", "no", "f", "n")}
+_MOST_PLACES = 4
+_FEWEST_TO_SHOW_PRECISION = 10
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,9 @@ class ColumnSchema:
     decimal: DecimalMark | None = None  # If training showed how "1.234" or "1,234" is meant.
     date_order: str | None = None  # "dmy", "mdy" or "ymd", if the cells needed one.
     blanks: tuple[str, ...] = ()  # The user's own codes for a blank.
-    answers: tuple[Any, ...] = ()  # The commonest first.
+    answers: tuple[Any, ...] = ()  # The commonest first. A column of numbers has (0, 1) if it held no others.
     spellings: tuple[tuple[str, Any], ...] = ()  # Each other way that an answer was written, and the answer.
+    places: int | None = None  # The decimals that a number was measured to, if there were few.
 
     @property
     def is_measured(self) -> bool:
@@ -51,6 +54,24 @@ class ColumnSchema:
         return bool(self.answers) and all(
             isinstance(answer, Real) and not isinstance(answer, bool) for answer in self.answers
         )
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether it is a column of numbers that were all 0 or 1."""
+        return self.kind == "number" and bool(self.answers)
+
+    def as_precise_as(self, values: NDArray[Any]) -> "ColumnSchema":
+        """With what the training values show of a number's precision."""
+        if self.kind != "number":
+            return self
+        distinct = in_double_precision(np.unique(values))
+        distinct = distinct[~np.isnan(distinct)]
+        if distinct.tolist() == [0, 1] and not self.unit:
+            return replace(self, places=0, answers=(0, 1))
+        if len(distinct) < _FEWEST_TO_SHOW_PRECISION or np.abs(distinct).max() > 1e9:
+            return self
+        exact = (places for places in range(_MOST_PLACES + 1) if (distinct.round(places) == distinct).all())
+        return replace(self, places=next(exact, None))
 
     def keeping(self, answers: Iterable[Any]) -> "ColumnSchema":
         """With these answers, and only those others that might be taken for one of them or for a blank."""

@@ -26,8 +26,9 @@ _OTHER = object()  # Equal to no answer, so the policy takes its fallback.
 
 @click.command(short_help="Walk one case through a saved flow chart, at a prompt.")
 @click.argument("model")
+@options.protocol_prices
 @options.as_json
-def ask(model: str, as_json: bool) -> None:
+def ask(model: str, prices: str | None, as_json: bool) -> None:
     """Ask for the tests that MODEL needs for one case, one at a time, and give its decision.
 
     Answer "unknown" or "?" for a test that gave no result, and "other" for an answer that is not offered.
@@ -36,7 +37,7 @@ def ask(model: str, as_json: bool) -> None:
     Example:
       csl ask model.json
     """
-    policy = load_chart(model)
+    policy = load_chart(model, prices)
     screen = sys.stderr if as_json else sys.stdout
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
@@ -62,7 +63,9 @@ def _question(policy: Policy, step: Step) -> str:
     source = "" if test == step.test else f"from {column_name(test)}, "
     column = policy._schema[step.test]
     choices = " / ".join(map(printable, in_order(policy._answers[step.test]))) or "any result"
-    if column.is_measured:
+    if column.is_yes_or_no:
+        choices = "no / yes"
+    elif column.is_measured:
         choices = f"a {column.kind}" + (f", in {printable(column.unit)}" if column.unit else "")
     return f"{column_name(step.test)} ({source}{price}) [{choices}]: "
 
@@ -83,6 +86,8 @@ def _answer(question: str, read: Callable[[str], Any], screen: TextIO) -> Any:
 
 def _measurement(column: ColumnSchema, text: str) -> str | None:
     """The text itself, once it is known that the policy can read it."""
+    if column.is_yes_or_no:
+        text = {"no": "0", "yes": "1"}.get(answer_key(text), text)
     numeral = read_numeral(text)
     if numeral and column.unit == "%" and not numeral.unit and column.reader(text) is not None:
         raise InputError(f"Type {text}% if that is what you mean.")

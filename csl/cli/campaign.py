@@ -8,9 +8,9 @@ import click
 import csl
 from csl._input.messages import counted
 from csl.cli import options
+from csl.cli.campaign_summary import campaign_summary
 from csl.cli.contacts import Contacts
 from csl.cli.inputs import columns_named
-from csl.cli.summaries import campaign_summary
 from csl.cli.terminal import print_json, progress, tell_written
 from csl.exceptions import InputError
 from csl.files.cases import named_columns, read_amounts, read_features

@@ -24,14 +24,14 @@ def demo(as_json: bool) -> None:
     """
     with progress("Simulating cases") as status:
         past = PastCases(*csl.datasets.make_clinic())
-        model = learn(past, status, folds=5, max_depth=_QUESTIONS)
+        model, _ = learn(past, status, folds=5, max_depth=_QUESTIONS)
     if as_json:
         print_json(fit_figures(model))
         return
     prices = past.prices.costs.values()
     print(f"{len(past.y):,} simulated patients with chest pain.")
     print(f"There are {len(prices)} tests, priced from {money(min(prices))} to {money(max(prices))}.")
-    for (true, decision), cost in past.errors.items():
+    for (true, decision), cost in model.error_costs_.items():
         if cost:
             print(f'Deciding "{decision}" when the truth is "{true}" costs {money(cost)}.')
     print(f"The chart may ask {_QUESTIONS} questions at most.")

@@ -8,10 +8,14 @@ import csl
 from csl._input.frames import Frame
 from csl._input.messages import counted
 from csl.cli import options
+from csl.cli.campaign_summary import campaign_summary
 from csl.cli.decisions import Decisions
-from csl.cli.models import columns_for, expected_names, saved_budget
-from csl.cli.summaries import campaign_summary, confusion_table, cost_table
-from csl.cli.terminal import print_json, progress
+from csl.cli.inputs import subgroups_in
+from csl.cli.models import columns_for, expected_names, read_if_protocol, saved_budget
+from csl.cli.summaries import confusion_table, cost_table, most_spent, rate_table, subgroup_table
+from csl.cli.terminal import print_json, progress, tell_written
+from csl.diagnosis.constraints.constraints import Constraints
+from csl.diagnosis.findings import main_class
 from csl.exceptions import InputError
 from csl.files.cases import read_amounts, read_labels, without_unlabelled
 from csl.files.errors import read_errors_for
@@ -25,6 +29,11 @@ from csl.policy import Policy
 @click.argument("cases")
 @click.option("--target", required=True, metavar="COLUMN", help="The true class, or a campaign's amounts.")
 @click.option("--errors", metavar="FILE", help="An error table to use in place of the model's own.")
+@options.protocol_prices
+@options.by
+@click.option(
+    "-o", "--output", metavar="FILE", help="Save the chart with the figures of these cases, as JSON."
+)
 @options.skip_unlabelled
 @options.worth
 @options.as_json
@@ -34,6 +43,9 @@ def evaluate(
     cases: str,
     target: str,
     errors: str | None,
+    prices: str | None,
+    by: str | None,
+    output: str | None,
     skip_unlabelled: bool,
     worth: float | None,
     as_json: bool,
@@ -42,18 +54,22 @@ def evaluate(
     """Say what following MODEL would have cost on CASES, or for a campaign what it would have earned.
 
     \b
-    Example:
+    Examples:
       csl evaluate model.json last_month.csv --target diagnosis
+      csl evaluate today.csv cases.csv --target diagnosis --prices prices.csv --errors errors.csv
     """
+    options.check_outputs([output], [model, cases, prices, errors])
     with progress("Reading the files"):
-        loaded = csl.load(model)
+        habits = reading.for_other_files()
+        decisions = read_errors_for([], errors, habits) if prices and errors else None
+        loaded: Any = read_if_protocol(model, prices, reading, decisions) or csl.load(model)
         policy = loaded if isinstance(loaded, Policy) else getattr(loaded, "policy_", None)
         table = read_table(cases, reading, [target, *expected_names(policy or loaded)])
         target_at = table.require(target, "--target")
         if policy is None:
-            if errors or skip_unlabelled:
+            if errors or skip_unlabelled or by or output:
                 raise InputError(
-                    f"--errors and --skip-unlabelled are for flow charts, and {model} holds a campaign."
+                    f"--by, -o, --errors and --skip-unlabelled are for charts, and {model} holds a campaign."
                 )
             saved_budget(loaded, model)
             figures, summary = _earnings(loaded, table, target_at, worth)
@@ -63,32 +79,50 @@ def evaluate(
             if errors is None and (loaded is policy or loaded._needs_costs):
                 raise InputError(f"{model} holds a flow chart without its error costs. Pass --errors.")
             known = [str(name) for name in dict.fromkeys((*policy.classes, *policy.decisions))]
-            costs = (
-                read_errors_for(known, errors, reading.for_other_files()) if errors else loaded.error_costs_
-            )
+            costs = read_errors_for(known, errors, habits) if errors else loaded.error_costs_
             table = without_unlabelled(table, target_at) if skip_unlabelled else table
-            figures, summary = _costs(policy, table, target_at, costs, errors or model)
+            figures, summary = _costs(policy, table, target_at, costs, errors or model, by, output)
     if as_json:
         print_json(figures)
     else:
-        print(summary)
+        print(summary, flush=True)
+    tell_written(output)
 
 
 def _costs(
-    policy: Policy, table: Table, target: int, error_costs: Any, source: str
+    policy: Policy,
+    table: Table,
+    target: int,
+    error_costs: Any,
+    source: str,
+    by: str | None,
+    output: str | None,
 ) -> tuple[dict[str, Any], str]:
     from csl.diagnosis import evaluate
 
     decisions = Decisions(policy, blank_is_not_taken=False)
     values = decisions.read(table, target)
     y = read_labels(table, target, dict.fromkeys(true for true, _ in error_costs), source)
-    evaluation = evaluate(policy, Frame(values, len(table)), y, error_costs)
+    X = Frame(values, len(table))
+    evaluation = evaluate(policy, X, y, error_costs, by=subgroups_in(table, by))
     decisions.follow(table, values)
     decisions.tell_caveats()
-    costs = cost_table({"This chart": evaluation})
-    summary = (
-        f"Cost per case ({counted(len(table), 'case')}):\n{costs}\n\nCases:\n{confusion_table(evaluation)}"
-    )
+    if output:
+        csl.save(policy.recount(X, y, error_costs), output)
+    by_pair = {
+        (true, each): error_costs.get((true, each), 0)
+        for true in evaluation.classes
+        for each in evaluation.decisions
+    }
+    main = main_class(by_pair, Constraints(), map(sum, evaluation.confusion))
+    parts = [
+        f"Cost per case ({counted(len(table), 'case')}):\n{cost_table({'This chart': evaluation})}\n"
+        + most_spent(policy),
+        f"Cases:\n{confusion_table(evaluation)}",
+        rate_table(evaluation, main, "Rates"),
+        subgroup_table(evaluation, main),
+    ]
+    summary = "\n\n".join(filter(None, parts))
     return evaluation.to_dict(), summary
 
 

@@ -1,16 +1,24 @@
 """``csl fit``"""
 
-import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import csl
+from csl._input.messages import listing
 from csl.cli import options
+from csl.cli.constraints import as_arguments, constraints
 from csl.cli.inputs import PastCases, read_past_cases
+from csl.cli.models import holds_json, load_chart
 from csl.cli.summaries import fit_figures, fit_summary
 from csl.cli.terminal import Status, print_json, progress, tell, tell_written
+from csl.costs.prices import price_columns
+from csl.diagnosis.constraints.constraints import NAMES
 from csl.exceptions import InputError, SearchInterrupted
+from csl.files.options import ReadOptions
+from csl.files.protocol.reader import read_protocol_with
+from csl.policy import Policy
 from csl.policy.scores import QUESTIONS
 from csl.policy.views.wording import money
 from csl.storage.atomic import write_text
@@ -18,11 +26,17 @@ from csl.storage.atomic import write_text
 if TYPE_CHECKING:
     from csl.diagnosis import Progress
 
+_SETTINGS = ("preset", "questions", "effort", "max_depth", "split_penalty", "min_support", "time_limit")
+
 
 @click.command(short_help="Learn the flow chart of least cost from past cases.")
-@options.past_cases
+@options.past_cases(errors_required=False)
 @click.option("-o", "--output", metavar="FILE", help="Save the model, as JSON.")
 @options.report
+@click.option("--title", metavar="TEXT", help="The heading of the report.")
+@click.option("--compare", metavar="FILE", help="The protocol in use, as a table or a saved chart.")
+@options.by
+@constraints
 @click.option(
     "--preset",
     type=click.Choice(["default", "paper"]),
@@ -40,6 +54,12 @@ if TYPE_CHECKING:
 )
 @options.max_depth
 @click.option(
+    "--split-penalty", type=options.Amount(), metavar="MONEY", help="What a question must save per case."
+)
+@click.option(
+    "--min-support", type=options.Amount(), metavar="N", help="The fewest past cases behind a decision."
+)
+@click.option(
     "--time-limit", type=options.Amount(zero=False), metavar="SECONDS", help="A limit for each search."
 )
 @options.folds
@@ -50,16 +70,13 @@ if TYPE_CHECKING:
 def fit(
     output: str | None,
     report: str | None,
-    preset: str,
-    questions: str,
-    effort: float,
-    max_depth: int | None,
-    time_limit: float | None,
+    title: str | None,
+    compare: str | None,
     folds: int,
     jobs: int | None,
     seed: int,
     as_json: bool,
-    **files: Any,
+    **given: Any,
 ) -> None:
     """Learn from CASES which test to take next and when to decide, at the least cost of tests and mistakes.
 
@@ -70,46 +87,61 @@ def fit(
       csl fit cases.csv --target diagnosis --prices prices.csv --errors errors.csv \\
           -o model.json --report report.html
     """
-    if preset == "paper" and questions != "simple":
-        raise InputError(f"--preset paper asks about one result at a time, and has no {questions}.")
-    options.check_outputs([output, report], [files["cases"], files["prices"], files["errors"]])
-    with progress("Reading the files") as status:
-        past = read_past_cases(**files)
-        if report and len(past.y) == 1:
-            raise InputError(f"A report prices held-out cases, and {files['cases']} has only one case.")
-        model = learn(
-            past,
-            status,
-            folds=folds,
-            preset=preset,
-            questions=questions,
-            effort=effort,
-            max_depth=max_depth,
-            time_limit=time_limit,
-            n_jobs=jobs,
-            random_state=seed,
+    from csl.diagnosis.comparison import held_out_against
+
+    settings, limits = ({name: given.pop(name) for name in names} for names in (_SETTINGS, NAMES))
+    if settings["preset"] == "paper" and settings["questions"] != "simple":
+        raise InputError(
+            f"--preset paper asks about one result at a time, and has no {settings['questions']}."
         )
+    if title and not report:
+        raise InputError("--title is the heading of a report. Pass --report too.")
+    options.check_outputs([output, report], [given["cases"], given["prices"], given["errors"], compare])
+    with progress("Reading the files") as status:
+        past = read_past_cases(**given)
+        if (report or compare) and len(past.y) == 1:
+            what = "report" if report else "comparison"
+            raise InputError(f"A {what} prices held-out cases, and {given['cases']} has only one case.")
+        settings |= as_arguments(limits, past)
+        protocol = _protocol(compare, past, given["reading"]) if compare else None
+        model, validation = learn(past, status, folds=folds, n_jobs=jobs, random_state=seed, **settings)
+        comparison = held_out_against(validation, protocol, past.X, past.y) if protocol else None
         if output:
             csl.save(model, output)
         if report:
-            from csl.report import diagnosis_report
+            from csl.report.diagnosis import Findings, diagnosis_page
 
             status("Repricing the mistakes for the report")
-            write_text(
-                report, diagnosis_report(model, past.X, past.y, title=os.path.basename(files["cases"]))
-            )
+            findings = Findings.of(model, model, past.X, past.y, None, comparison)
+            write_text(report, diagnosis_page(findings, title))
 
     if as_json:
-        print_json(fit_figures(model))
+        print_json(fit_figures(model, comparison))
     else:
-        print(fit_summary(model), flush=True)
+        print(fit_summary(model, comparison), flush=True)
     tell_written(output, report)
     if not output:
         tell("The model is not saved. To keep it, pass -o model.json.")
 
 
-def learn(past: PastCases, status: Status, *, folds: int, **settings: Any) -> Any:
-    """A fitted ``DiagnosticClassifier``, with held-out figures unless there is only one case."""
+def _protocol(path: str, past: PastCases, reading: ReadOptions) -> Policy:
+    """The chart to compare with, at this fit's prices. It is tried on the cases before the long work."""
+    if holds_json(path):
+        protocol = load_chart(path)
+        if unpriced := [each for each in protocol._answers if each not in past.X.columns]:
+            raise InputError(f"{path} asks about {listing(unpriced)}, which this fit has no price for.")
+        prices, test_of = price_columns(past.prices, list(past.X.columns))
+        protocol = replace(protocol, prices=prices, test_of=test_of, columns=tuple(test_of))
+    else:
+        protocol = read_protocol_with(
+            path, past.prices, past.errors or set(past.y), reading.for_other_files()
+        )
+    protocol.apply(past.X)
+    return protocol
+
+
+def learn(past: PastCases, status: Status, *, folds: int, **settings: Any) -> tuple[Any, Any]:
+    """A fitted ``DiagnosticClassifier`` and its ``Validation``, which one case alone does not have."""
 
     def show(event: "Progress") -> None:
         if event.stage == "folds":
@@ -123,7 +155,7 @@ def learn(past: PastCases, status: Status, *, folds: int, **settings: Any) -> An
     cv = min(folds, len(past.y)) if len(past.y) > 1 else None
     model = csl.DiagnosticClassifier(past.prices, past.errors, cv=cv, **settings)
     try:
-        return model.fit(past.X, past.y, progress=show)
+        return model, model._fit(past.X, past.y, None, show, by=past.by)
     except SearchInterrupted:
         tell("Nothing is saved. To stop early and keep the best chart so far, pass --time-limit to csl fit.")
         raise

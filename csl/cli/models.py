@@ -1,20 +1,52 @@
 """Saved models, and the new cases that they are applied to."""
 
+import os
+import re
 from typing import Any
 
 from csl._input.frames import Frame
 from csl._input.messages import note
 from csl.exceptions import InputError
 from csl.files.columns.new_cases import locate, new_column
+from csl.files.options import ReadOptions
+from csl.files.prices import read_prices
+from csl.files.protocol.reader import read_protocol_with
 from csl.files.read.table import Table
 from csl.policy import Policy
 from csl.policy.views.wording import money
 from csl.storage.envelope import load_policy
 
+_TABLE = re.compile(r"(?i)\.(csv|tsv|gz|xls[xmb]?|ods|parquet)(#.*)?$")
 
-def load_chart(path: str) -> Policy:
-    """The flow chart in a model file."""
-    policy = load_policy(path)
+
+def holds_json(path: str) -> bool:
+    """Whether the file is meant as a saved model, and not as a table."""
+    if path.lower().endswith(".json") or not os.path.isfile(path):
+        return path.lower().endswith(".json")
+    with open(path, "rb") as stream:
+        return stream.read(200).lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"\x80"))
+
+
+def read_if_protocol(
+    path: str, prices: str | None, reading: ReadOptions, decisions: Any = None
+) -> Policy | None:
+    """The chart in a protocol table, or None if the path is to be opened as a saved model."""
+    if prices is None:
+        if _TABLE.search(path) and not holds_json(path):
+            raise InputError(
+                f"{path} is a table, and not a saved model. To read it as a protocol, pass --prices."
+            )
+        return None
+    if holds_json(path):
+        raise InputError(f"--prices is for a protocol table, and {path} is a saved model, which has its own.")
+    habits = reading.for_other_files()
+    price_list = read_prices(prices, encoding=habits.encoding, decimal=habits.decimal)
+    return read_protocol_with(path, price_list, decisions, habits)
+
+
+def load_chart(path: str, prices: str | None = None) -> Policy:
+    """The flow chart in a model file, or in a protocol table with these prices."""
+    policy = read_if_protocol(path, prices, ReadOptions()) or load_policy(path)
     if policy is None:
         raise InputError(f"{path} holds a campaign, which has no flow chart. Apply it with csl predict.")
     return policy

@@ -31,7 +31,7 @@ class Amount(click.FloatRange):
         return number
 
 
-def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
     return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 
@@ -69,18 +69,31 @@ seed = click.option(
     help="Seed of the random choices.",
 )
 
-#: What ``inputs.read_past_cases`` takes.
-past_cases = _together(
-    click.argument("cases"),
-    target,
-    click.option("--prices", required=True, metavar="FILE", help="The price list: test, cost."),
-    click.option("--errors", required=True, metavar="FILE", help="The error table: true, decision, cost."),
-    ignore,
-    text,
-    skip_unlabelled,
+by = click.option("--by", metavar="COLUMN", help="Give the figures for each subgroup in this column too.")
+protocol_prices = click.option(
+    "--prices", metavar="FILE", help="The price list, if MODEL is a protocol table: step, test, if, then."
 )
 
-_reading = _together(
+
+def past_cases(errors_required: bool = True) -> Callable[[Command], Command]:
+    """What ``inputs.read_past_cases`` takes."""
+    return together(
+        click.argument("cases"),
+        target,
+        click.option("--prices", required=True, metavar="FILE", help="The price list: test, cost."),
+        click.option(
+            "--errors",
+            required=errors_required,
+            metavar="FILE",
+            help="The error table: true, decision, cost.",
+        ),
+        ignore,
+        text,
+        skip_unlabelled,
+    )
+
+
+_reading = together(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook. FILE#NAME does the same."),
     click.option(
         "--header-row", type=click.IntRange(min=1), metavar="N", help="The row with the column names."

@@ -12,7 +12,7 @@ from csl._input.messages import counted
 from csl.cli import options
 from csl.cli.contacts import Contacts
 from csl.cli.decisions import Decisions
-from csl.cli.models import expected_names, saved_budget
+from csl.cli.models import expected_names, read_if_protocol, saved_budget
 from csl.cli.terminal import print_json, progress, tell
 from csl.exceptions import InputError
 from csl.files.options import ReadOptions
@@ -34,11 +34,19 @@ from csl.storage.envelope import load_policy
     show_default=True,
     help="What a blank means. With not-taken, a row that needs that test gets next_test and no decision.",
 )
+@options.protocol_prices
 @options.budget
 @options.as_json
 @options.reading
 def predict(
-    model: str, cases: str, output: str, blank: str, budget: float | None, as_json: bool, reading: ReadOptions
+    model: str,
+    cases: str,
+    output: str,
+    blank: str,
+    prices: str | None,
+    budget: float | None,
+    as_json: bool,
+    reading: ReadOptions,
 ) -> None:
     """Write CASES again, with what MODEL decides for each row. The file may be larger than memory.
 
@@ -51,11 +59,11 @@ def predict(
       csl predict model.json half_tested.xlsx --blank not-taken
     """
     if output != "-":
-        options.check_outputs([output], [model, cases])
+        options.check_outputs([output], [model, cases, prices])
         refuse_unwritten_format(output)
     elif as_json:
         raise InputError("--json needs -o, as the table would go to standard output too.")
-    policy = load_policy(model)
+    policy = read_if_protocol(model, prices, reading) or load_policy(model)
     loaded: Any = policy or csl.load(model)
     scorer: Decisions | Contacts
     if policy is not None:

@@ -10,6 +10,7 @@ from csl.cli import options
 from csl.cli.models import load_chart
 from csl.cli.terminal import chart
 from csl.exceptions import InputError
+from csl.files.protocol.writer import write_protocol
 from csl.policy.views import FORMATS, sql
 from csl.storage.atomic import write_text
 
@@ -23,35 +24,44 @@ _FORMAT_OF_SUFFIX = {
     ".mmd": "mermaid",
     ".py": "python",
     ".sql": "sql",
+    **dict.fromkeys([".csv", ".tsv", ".xlsx"], "table"),
 }
 
 
-@click.command(short_help="Show a saved flow chart as text, a picture or code.")
+@click.command(short_help="Show a saved flow chart as text, a picture, code or a table.")
 @click.argument("model")
 @click.option(
-    "--format", "form", type=click.Choice(FORMATS), help="By default text, or what -o's suffix says."
+    "--format",
+    "form",
+    type=click.Choice([*FORMATS, "table"]),
+    help="By default text, or what -o's suffix says.",
 )
 @click.option(
     "--dialect", type=click.Choice(list(sql.DIALECTS)), help="The database for SQL: by default sqlite."
 )
 @click.option("-o", "--output", metavar="FILE", help="Write to a file, not to standard output.")
-def show(model: str, form: str | None, dialect: str | None, output: str | None) -> None:
+@options.protocol_prices
+def show(model: str, prices: str | None, form: str | None, dialect: str | None, output: str | None) -> None:
     """Show the flow chart in MODEL. The Python and the SQL decide exactly as csl predict does.
 
     \b
     Examples:
       csl show model.json
       csl show model.json -o chart.svg
+      csl show model.json --format table -o protocol.csv
       csl show model.json --format sql --dialect postgresql
     """
     output = None if output == "-" else output
-    options.check_outputs([output], [model])
-    policy = load_chart(model)
-    if _UNWRITTEN.fullmatch(suffix := Path(output or "").suffix.lower()):
+    options.check_outputs([output], [model, prices])
+    policy, suffix = load_chart(model, prices), Path(output or "").suffix.lower()
+    if _UNWRITTEN.fullmatch(suffix) and (form or _FORMAT_OF_SUFFIX.get(suffix)) != "table":
         raise InputError(f"{output}: a chart is not written as {suffix}. For a picture, name an .svg file.")
     form = form or _FORMAT_OF_SUFFIX.get(suffix, "sql" if dialect else "text")
     if dialect and form != "sql":
         raise InputError(f"--dialect is for SQL, and the format is {form}.")
+    if form == "table":
+        write_protocol(policy, output or "-")
+        return
     if form == "text" and output is None:
         print(chart(policy))
         return

@@ -1,18 +1,24 @@
-"""The figures that the commands print, as text for people and as JSON for scripts."""
+"""The figures of a flow chart, as text for people and as JSON for scripts."""
 
 from collections.abc import Mapping
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 from csl._input.messages import counted
 from csl.cli.terminal import chart
-from csl.policy.views.wording import aligned, money, printable
+from csl.diagnosis.findings import breaks, checks, classes_to_show, subset_beats, tests_by_folds
+from csl.diagnosis.rates import RATES
+from csl.policy import Policy
+from csl.policy.views.boxes import describe
+from csl.policy.views.wording import aligned, case_count, column_name, money, printable
 from csl.result import Result
 
 if TYPE_CHECKING:
-    from csl.campaign import CampaignEvaluation
-    from csl.diagnosis import Evaluation
+    from csl.diagnosis import Comparison, Evaluation
 
 _NODES_IN_SUMMARY = 40
+_CLASSES_IN_SUMMARY = 3
+_WIDTH = 100
 _LIMITS = {
     "time_limit": "The search stopped at its time limit",
     "max_work": "The search stopped when its effort was spent (--effort raises it)",
@@ -20,18 +26,23 @@ _LIMITS = {
 }
 
 
-def fit_summary(model: Any) -> str:
-    """The chart, what it costs beside the baselines, and how the search ended."""
+def fit_summary(model: Any, comparison: "Comparison | None" = None) -> str:
+    """The chart, what it costs and catches beside the other ways, and how the search ended."""
     ending = (
         f"{_search(model.result_)}\nOn its own training cases the chart costs {money(model.training_.cost)}."
     )
     drawn = chart(model.policy_, _NODES_IN_SUMMARY)
-    if len(model.policy_.nodes) > _NODES_IN_SUMMARY:
-        drawn += f"\ncsl show prints all {len(model.policy_.nodes):,} nodes."
-    return "\n\n".join([drawn, _held_out(model), ending])
+    if (n_boxes := len(describe(model.policy_))) > _NODES_IN_SUMMARY:
+        drawn += f"\ncsl show prints all {n_boxes:,} nodes."
+    parts = [drawn, _held_out(model)]
+    if estimate := model.estimate_:
+        main = model._main_class
+        parts += [rate_table(estimate, main, "Held-out rates"), subgroup_table(estimate, main)]
+        parts += [_constraints(model), _against(comparison, main) if comparison else "", _stability(estimate)]
+    return "\n\n".join(filter(None, [*parts, ending]))
 
 
-def fit_figures(model: Any) -> dict[str, Any]:
+def fit_figures(model: Any, comparison: "Comparison | None" = None) -> dict[str, Any]:
     """The same as ``fit_summary``, for scripts."""
     result, baselines = model.result_, model.baselines_
     return {
@@ -47,6 +58,8 @@ def fit_figures(model: Any) -> dict[str, Any]:
         },
         "nodes": len(model.policy_.nodes),
         "depth": model.policy_.depth,
+        "max_spend": model.policy_._most_spent,
+        "comparison": comparison and comparison.to_dict(),
     }
 
 
@@ -56,19 +69,88 @@ def _held_out(model: Any) -> str:
         return "There is no held-out cost, as there is only one case."
     baselines = {"nothing": model.baselines_.nothing, "everything": model.baselines_.everything}
     rows = {"This chart": estimate} | {f"Test {what}": each for what, each in baselines.items()}
-    if model.baselines_.subset:
+    if model.baselines_.subset and any(model.error_costs_.values()):
         rows["Test a fixed set"] = model.baselines_.subset
+    breakers = [name for name, each in list(rows.items())[1:] if breaks(model._constraints, each)]
     lines = [
         f"Held-out cost per case ({counted(round(estimate.cases), 'case')}, {estimate.folds} folds):",
-        cost_table(rows),
+        cost_table({name + "+" * (name in breakers): each for name, each in rows.items()}),
+        *["+ does not keep to the constraints"] * bool(breakers),
+        most_spent(model.policy_),
     ]
     for what, each in baselines.items():
-        if round(each.cost, 9) < round(estimate.cost, 9):
+        if round(each.cost, 9) < round(estimate.cost, 9) and f"Test {what}" not in breakers:
             lines.append(f"On held-out cases, testing {what} was cheaper than this chart.")
-    if model.baselines_._subset_beats(estimate):
+    if subset_beats(model.baselines_, estimate, model._constraints):
         advice = " Try --questions models." * (model.questions != "models")
         lines.append(f"A fixed set of tests, with a model on them, was clearly cheaper.{advice}")
     return "\n".join(lines)
+
+
+def _constraints(model: Any) -> str:
+    rows = [
+        [f"  {asked}", *rest] for asked, *rest in checks(model._constraints, model.policy_, model.estimate_)
+    ]
+    return f"Constraints:\n{aligned(rows)}" if rows else ""
+
+
+def _against(comparison: "Comparison", main: Any) -> str:
+    from csl.diagnosis.comparison import differences
+
+    rows = [[f"  {name}", *rest] for name, *rest in differences(comparison, main)]
+    table = aligned([["", "this chart", "in use", "difference", "95% interval"], *rows])
+    return f"Against the protocol in use, on the same cases:\n{table}"
+
+
+def _stability(estimate: "Evaluation") -> str:
+    lines = [
+        fill(
+            ", ".join(map(column_name, tests)),
+            _WIDTH,
+            initial_indent=f"  {count}: ",
+            subsequent_indent="     ",
+        )
+        for count, tests in tests_by_folds(estimate)
+    ]
+    return (
+        "\n".join([f"Tests, by how many of the {estimate.folds} folds chose them:", *lines]) if lines else ""
+    )
+
+
+def most_spent(policy: Policy) -> str:
+    return f"The most that one case can spend on tests is {money(policy._most_spent)}."
+
+
+def rate_table(evaluation: "Evaluation", main: Any, heading: str) -> str:
+    """Sensitivity, specificity and predictive values, for each of the first few classes."""
+    shown, lines = classes_to_show(evaluation, main), []
+    for label in shown[:_CLASSES_IN_SUMMARY]:
+        lines.append([f"{heading} for {printable(label)}:", "", "95% interval", "cases"])
+        lines += [[f"  {name}", *evaluation._rates(kind)[label]._words] for kind, name in RATES.items()]
+    others = [f"--json has the rates of all {len(shown):,} classes."] * (len(shown) > _CLASSES_IN_SUMMARY)
+    return "\n".join([aligned(lines), *others]) if lines else ""
+
+
+def subgroup_table(evaluation: "Evaluation", main: Any) -> str:
+    """Each subgroup's cost, and its rates for the main class."""
+    lines = []
+    for name, own in (evaluation.subgroups or {}).items():
+        lines.append([f"Subgroup {printable(name)}:", "", "95% interval", "cases"])
+        lines.append(
+            [
+                "  Cost per case",
+                money(own.cost),
+                " to ".join(map(money, own.interval or ())),
+                case_count(own.cases),
+            ]
+        )
+        lines.append(["  Most spent on tests", money(own.max_spend or 0), "", ""])
+        lines += [
+            [f"  {words}", *own._rates(kind)[main]._words]
+            for kind, words in RATES.items()
+            if main is not None
+        ]
+    return aligned(lines) if lines else ""
 
 
 def _search(result: Result) -> str:
@@ -97,32 +179,3 @@ def confusion_table(evaluation: "Evaluation") -> str:
     for true, cases in zip(evaluation.classes, evaluation.confusion, strict=True):
         lines.append([f"  {printable(true)}", *(f"{count:,.0f}" for count in cases)])
     return aligned(lines)
-
-
-def campaign_summary(heading: str, evaluation: "CampaignEvaluation") -> str:
-    """The profit of a campaign beside that of contacting everyone."""
-    figures = evaluation.summary()
-    rows = round(figures["rows"])
-    table = aligned(
-        [
-            ["", "contacts", "spend", "profit"],
-            [
-                "  This campaign",
-                f"{figures['contacted']:,}",
-                money(figures["spend"]),
-                money(figures["profit"]),
-            ],
-            [
-                "  Contact everyone",
-                f"{rows:,}",
-                money(evaluation.costs.sum()),
-                money(figures["profit_of_everyone"]),
-            ],
-        ]
-    )
-    rival = "everyone" if figures["profit_of_everyone"] > 0 else "no one"
-    interval = f"{money(figures['gain_low'])} to {money(figures['gain_high'])}"
-    return (
-        f"{heading} ({counted(rows, 'row')}, {figures['responders']:,} responded):\n{table}\n\n"
-        f"Gain over contacting {rival}: {money(figures['gain'])} (95% interval {interval})."
-    )

@@ -13,7 +13,7 @@ from csl.policy.views.wording import printable
 
 
 @click.command(short_help="Check the compiled search against the reference, on your own cases.")
-@options.past_cases
+@options.past_cases()
 @options.max_depth
 @click.option(
     "--max-work", type=click.IntRange(min=1), metavar="N", help="The budget of the reference engine."
@@ -34,7 +34,7 @@ def verify(max_depth: int | None, max_work: int | None, as_json: bool, **files: 
 
     budget = {} if max_work is None else {"max_work": max_work}
     with progress("Reading the files") as status:
-        problem = paper_problem(*read_past_cases(**files))
+        problem = paper_problem(*read_past_cases(**files)[:4])
         status("Running both engines")
         verification = csl.verify(problem, max_depth=max_depth, **budget)
     if as_json:

@@ -136,12 +136,20 @@ class ErrorCosts(CostAxes):
     def in_force(self) -> Floats:
         return self.matrix if self.by_row is None else self.by_row
 
+    def by_pair(self) -> dict[Pair, float]:
+        """The matrix as users give it."""
+        cells = np.ndenumerate(self.matrix)
+        return {
+            (self.classes[true], self.decisions[decision]): float(cost) for (true, decision), cost in cells
+        }
+
     def take(self, rows: NDArray[np.intp]) -> Self:
         return self if self.by_row is None else replace(self, by_row=self.by_row[rows])
 
-    def scaled(self, factor: float) -> Self:
-        by_row = None if self.by_row is None else self.by_row * factor
-        return replace(self, matrix=self.matrix * factor, by_row=by_row)
+    def scaled(self, factor: float | Floats, surcharge: float | Floats = 0.0) -> Self:
+        """Every cost times the factor, plus the surcharge. Either may be a matrix [true, decision]."""
+        by_row = None if self.by_row is None else self.by_row * factor + surcharge
+        return replace(self, matrix=self.matrix * factor + surcharge, by_row=by_row)
 
 
 def expected_costs(probabilities: Floats, table: Floats) -> Floats:

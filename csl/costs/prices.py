@@ -85,6 +85,18 @@ class PriceList:
             return self.discounted.get(test, self.costs[test])
         return self.costs[test]
 
+    def _after(self, taken: Collection[Hashable]) -> "PriceList":
+        """The prices for a case that has had these tests, and all that they require."""
+        is_open = {self.panels[test] for test in taken if test in self.panels}
+        closed = {test: panel for test, panel in self.panels.items() if panel not in is_open}
+        return PriceList(
+            {test: self.price(test, taken) for test in self.costs},
+            panels=closed,
+            discounted={test: price for test, price in self.discounted.items() if test in closed},
+            columns=self.columns,
+            requires={test: [it for it in its if it not in taken] for test, its in self.requires.items()},
+        )
+
     def _buying_order(self, test: Hashable) -> tuple[Hashable, ...]:
         """All that the test requires, in the order that a path buys whatever it lacks."""
         return self._in_buying_order(self.requires[test]) if test in self.requires else ()

@@ -3,20 +3,41 @@
 The names below are public. The modules of this package are private.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from csl.diagnosis.evaluation import Baselines, Evaluation, evaluate
 from csl.diagnosis.progress import Progress
+from csl.diagnosis.rates import Rate
 
 if TYPE_CHECKING:
+    from csl.diagnosis.comparison import Comparison, compare
+    from csl.diagnosis.recall_frontier import FrontierPoint, frontier
     from csl.diagnosis.sweep import SweepPoint, sweep_error_costs
 
-__all__ = ["Baselines", "Evaluation", "Progress", "SweepPoint", "evaluate", "sweep_error_costs"]
+# These load scikit-learn, which a report on a saved policy can do without.
+_MODULE_OF = {
+    **dict.fromkeys(["Comparison", "compare"], "comparison"),
+    **dict.fromkeys(["FrontierPoint", "frontier"], "recall_frontier"),
+    **dict.fromkeys(["SweepPoint", "sweep_error_costs"], "sweep"),
+}
+
+__all__ = [
+    "Baselines",
+    "Comparison",
+    "Evaluation",
+    "FrontierPoint",
+    "Progress",
+    "Rate",
+    "SweepPoint",
+    "compare",
+    "evaluate",
+    "frontier",
+    "sweep_error_costs",
+]
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:  # The sweep loads scikit-learn, which a report on a saved policy can do without.
-        from csl.diagnosis import sweep
-
-        return getattr(sweep, name)
+    if name in _MODULE_OF:
+        return getattr(import_module(f"csl.diagnosis.{_MODULE_OF[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

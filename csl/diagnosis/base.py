@@ -16,14 +16,21 @@ from csl._estimator.tables import remember_columns
 from csl._input.frames import Columns, is_frame
 from csl._input.targets import Labels, label_array
 from csl.costs.errors import CostAxes, ErrorCosts
+from csl.diagnosis.constraints.constraints import Constraints
 from csl.diagnosis.cross_validation import cross_validate, read_folds
 from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, evaluate, summarize
+from csl.diagnosis.findings import main_class
 from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.progress import Listener, ignore
-from csl.diagnosis.training.cases import TrainingCases, leaves_of
+from csl.diagnosis.training.cases import TrainingCases, Variation, leaves_of
 from csl.exceptions import InputError, SearchInterrupted
 from csl.policy import Policy, Step
+from csl.policy.counting import without_figures
 from csl.result import Result
+
+EDITED = (
+    "The policy was edited after its fit, so it has no figures. policy_.recount(X, y, errors) gives new ones."
+)
 
 
 class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -40,7 +47,8 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     __metadata_request__fit = COSTS_REQUESTED | {"progress": UNUSED}  # A listener is no metadata.
     __metadata_request__score = COSTS_REQUESTED
 
-    # Pickles of the first release lack these two.
+    # Older pickles lack these.
+    _constraints = Constraints()
     _needs_costs = False  # Whether the only error costs were those passed to fit.
     _cost_order: tuple[Any, ...] | None = None  # The classes in an array of costs, if the user named them.
 
@@ -52,6 +60,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         *,
         costs: Any = None,
         progress: Listener | None = None,
+        by: Any = None,
     ) -> Self:
         """Learn the policy from past cases.
 
@@ -68,6 +77,8 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
             If ``classes`` names the axes of a matrix of error costs, it names these too.
         progress : callable, optional
             Called now and then with a :class:`csl.diagnosis.Progress`.
+        by : array of shape (rows,), optional
+            The subgroup of each case, for ``estimate_.subgroups``. The policy does not depend on it.
 
         Returns
         -------
@@ -75,24 +86,32 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
         if progress is not None and not callable(progress):
             raise InputError("progress must be a function of one argument.")
-        learner, listener, seed = self._learner(), progress or ignore, draw_seed(self.random_state)
-        cases = self._read(X, y, sample_weight, costs)
+        self._fit(X, y, sample_weight, progress or ignore, costs=costs, by=by)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, listener: Listener = ignore, **by_row: Any) -> Any:
+        """Fit, and return any ``Validation``. That holds rows, so the model does not keep it."""
+        learner, seed = self._learner(), draw_seed(self.random_state)
+        cases = self._read(X, y, sample_weight, **by_row)
         folds = [] if self.cv is None else read_folds(self.cv, cases, X, y, seed)
-        policy, result = learner.study(cases, listener).learn(1, listener)
+        cases.constraints.refuse_too_few_cases(cases.truth)
+        policy, result, shortfall = learner.study(cases, listener).learn(Variation(), listener)
+        if shortfall:
+            raise InputError(shortfall)
         for column, thresholds in policy._thresholds.items():
             cases.schema[column].note_censoring(column, cases.censored[column], thresholds)
         ledger = Ledger.of_policy(policy, leaves_of(policy, cases.frame), cases.truth)
-        estimate = baselines = None
         try:
-            if folds:
-                estimate, baselines = cross_validate(learner, cases, folds, seed, self.n_jobs, listener)
+            validation = cross_validate(learner, cases, folds, seed, self.n_jobs, listener) if folds else None
         except SearchInterrupted as interruption:  # It carries the policy of one fold, not that of all rows.
             raise SearchInterrupted(result or interruption.result) from None
+        estimate, baselines = validation[:2] if validation else (None, None)
         self._adopt(policy, cases.errors.matrix, result, summarize([ledger], "training"), estimate, baselines)
-        self._needs_costs = costs is not None and self.error_costs is None
+        self._constraints = cases.constraints
+        self._needs_costs = by_row.get("costs") is not None and self.error_costs is None
         is_named = self.classes is not None and not hasattr(self.error_costs, "items")
         self._cost_order = CostAxes.of(None, (), self.classes).classes if is_named else None
-        return self
+        return validation
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The decision for each row. A data frame needs only the columns that the policy asks about."""
@@ -102,20 +121,24 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each of ``classes_``, given the tests that the policy takes for each row."""
         X = self._checked(X)
+        if not self.policy_.nodes[0].probabilities:
+            raise InputError(EDITED)
         return self.policy_._router.probabilities(Columns(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None) -> float:
         """Minus the mean cost per case of tests and mistakes, so that higher is better."""
         return -self.evaluate(X, y, sample_weight, costs=costs).cost
 
-    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None) -> Evaluation:
+    def evaluate(
+        self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None, by: Any = None
+    ) -> Evaluation:
         """The mean cost of these cases, by test and by kind of mistake. The arguments are as for ``fit``."""
         X = self._checked(X)
         if costs is None:
             self._require_error_costs()
         elif self._cost_order is not None:
             costs = ErrorCosts.read(None, Labels.read(y), self._cost_order, costs).by_row
-        return evaluate(self.policy_, X, y, self.error_costs_, sample_weight, costs=costs)
+        return evaluate(self.policy_, X, y, self.error_costs_, sample_weight, costs=costs, by=by)
 
     def next_step(self, answers: Mapping[Any, Any] | None = None) -> Step:
         """The test to take next, or the decision, given the raw results so far by column.
@@ -133,6 +156,12 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         return self.policy_.diagnose(measure)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """The fit's figures are those of its own policy, and go when another is put in its place."""
+        if name == "policy_" and vars(self).get(name, value) != value:
+            value = self._adopt_edited(value)
+        super().__setattr__(name, value)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -148,11 +177,17 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
             return {"text/plain": repr(self), "image/svg+xml": self.policy_.to_svg()}
         return super()._repr_mimebundle_(**options)
 
+    @property
+    def _main_class(self) -> Any:
+        """The class that summaries are about."""
+        assert self.training_ is not None
+        return main_class(self.error_costs_, self._constraints, map(sum, self.training_.confusion))
+
     @abstractmethod
     def _learner(self) -> Learner:
         """The way to learn, with the settings checked."""
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, costs: Any = None) -> TrainingCases:
+    def _read(self, X: Any, y: Any, sample_weight: Any, **by_row: Any) -> TrainingCases:
         return TrainingCases.read(
             X,
             y,
@@ -161,8 +196,25 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
             test_of=self.test_of,
             classes=self.classes,
             sample_weight=sample_weight,
-            costs=costs,
+            **by_row,
         )
+
+    def _was_fitted_on(self, X: Any, y: Any, sample_weight: Any) -> bool:
+        """Whether these cases give the very figures that the training cases gave."""
+        own, given = self.training_, self.evaluate(X, y, sample_weight)
+        return own is not None and np.allclose(
+            [*np.ravel(own.confusion), own.test_cost], [*np.ravel(given.confusion), given.test_cost], atol=0
+        )
+
+    def _adopt_edited(self, policy: Policy) -> Policy:
+        """Drop the figures of the fit. The policy loses its own too, if it has kept those of the old one."""
+        self.__dict__.update(
+            dict.fromkeys(vars(self).keys() & {"training_", "estimate_", "baselines_", "result_"})
+        )
+        self._constraints = Constraints()
+        is_stale = policy.nodes[0].expected_cost == self.policy_.nodes[0].expected_cost
+        bare = without_figures(policy)
+        return bare if is_stale and bare != without_figures(self.policy_) else policy
 
     def _require_error_costs(self) -> None:
         if self._needs_costs:
@@ -183,17 +235,15 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         policy: Policy,
         error_matrix: NDArray[np.float64],
         result: Result | None,
-        training: Evaluation,
+        training: Evaluation | None,
         estimate: Evaluation | None,
         baselines: Baselines | None,
     ) -> None:
         """Become fitted, all at once, so that a failed fit leaves the model as it was."""
+        self.__dict__.pop("policy_", None)
         self.policy_, self.training_, self.estimate_, self.baselines_ = policy, training, estimate, baselines
-        if result is not None:
+        if result is not None or training is None:
             self.result_ = result
         self.classes_, self.decisions_ = label_array(policy.classes), label_array(policy.decisions)
-        self.error_costs_ = {
-            (policy.classes[true], policy.decisions[decision]): float(cost)
-            for (true, decision), cost in np.ndenumerate(error_matrix)
-        }
+        self.error_costs_ = ErrorCosts(policy.classes, policy.decisions, error_matrix).by_pair()
         remember_columns(self, policy.columns, len(policy.columns))

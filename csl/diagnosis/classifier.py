@@ -6,13 +6,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from csl._estimator.folds import draw_seed
 from csl._input.arguments import finite_number, non_negative_number, one_of
-from csl.diagnosis.base import PolicyClassifier
+from csl.diagnosis.base import EDITED, PolicyClassifier
+from csl.diagnosis.findings import breaks, checks, classes_to_show
 from csl.diagnosis.learners.default import DefaultLearner, SearchSize
 from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.learners.paper import PaperLearner
+from csl.diagnosis.rates import RATES
+from csl.diagnosis.training.cases import TrainingCases, Variation
 from csl.exceptions import InputError
 from csl.policy.scores import QUESTIONS
-from csl.policy.views.wording import money
+from csl.policy.views.wording import money, printable
 
 
 class DiagnosticClassifier(PolicyClassifier):
@@ -36,6 +39,24 @@ class DiagnosticClassifier(PolicyClassifier):
         What the chart may ask about. "simple" is one result at a time. "points" adds up to four scores that
         a person can add up from a printed table. "models" adds calibrated models of the results so far,
         which need a computer and usually cost least.
+    min_recall : mapping, optional
+        ``{class: share}``: the least share of the new cases of that class to be decided as it. With two
+        classes these are the sensitivity and the specificity. If every class has one and there are no
+        ``error_costs``, mistakes cost nothing, and the policy spends the least on tests.
+    assurance : float, optional
+        The chance, such as 0.9, that every ``min_recall`` holds on new cases.
+        Without it they hold on average.
+    max_spend : float, optional
+        The most that the tests of one case may cost.
+    max_mean_spend : float, optional
+        The most that they may cost on average.
+    max_leaves : int, optional
+        The most decision boxes in the chart.
+    always : sequence, optional
+        Tests that every case gets first. They do not count towards ``max_depth``.
+    thresholds : mapping, optional
+        ``{column: [value, ...]}``: the only thresholds for these columns, in scores too. Each parts the
+        values up to and including it from those above.
     effort : float
         Multiplies the default's budget, which is counted in work, so that a fit is repeatable.
     teacher : "auto", None or classifier
@@ -93,7 +114,15 @@ class DiagnosticClassifier(PolicyClassifier):
     (True, True)
     """
 
-    questions = "simple"  # Pickles from before version 0.4 lack it.
+    # An older pickle lacks the later arguments.
+    questions = "simple"
+    min_recall: Any = None
+    assurance: float | None = None
+    max_spend: float | None = None
+    max_mean_spend: float | None = None
+    max_leaves: int | None = None
+    always: Any = None
+    thresholds: Any = None
 
     def __init__(
         self,
@@ -104,6 +133,13 @@ class DiagnosticClassifier(PolicyClassifier):
         classes: Any = None,
         preset: str = "default",
         questions: str = "simple",
+        min_recall: Any = None,
+        assurance: float | None = None,
+        max_spend: float | None = None,
+        max_mean_spend: float | None = None,
+        max_leaves: int | None = None,
+        always: Any = None,
+        thresholds: Any = None,
         effort: float = 1.0,
         teacher: Any = "auto",
         split_penalty: float | None = None,
@@ -124,6 +160,13 @@ class DiagnosticClassifier(PolicyClassifier):
         self.classes = classes
         self.preset = preset
         self.questions = questions
+        self.min_recall = min_recall
+        self.assurance = assurance
+        self.max_spend = max_spend
+        self.max_mean_spend = max_mean_spend
+        self.max_leaves = max_leaves
+        self.always = always
+        self.thresholds = thresholds
         self.effort = effort
         self.teacher = teacher
         self.split_penalty = split_penalty
@@ -139,14 +182,28 @@ class DiagnosticClassifier(PolicyClassifier):
         self.random_state = random_state
 
     def summary(self) -> str:
-        """A few lines on the policy's size, its cost beside a fixed set of tests, and what was proved."""
+        """A few lines on the policy's size, cost and recall, its constraints, and what was proved."""
         check_is_fitted(self)
-        lines = [f"A policy of {len(self.policy_.nodes)} nodes and depth {self.policy_.depth}."]
+        policy, figures = self.policy_, self.estimate_ or self.training_
+        lines = [f"A policy of {len(policy.nodes)} nodes and depth {policy.depth}."]
+        if figures is None:
+            return "\n".join([*lines, EDITED])
         lines += [f"{evaluation}." for evaluation in (self.estimate_, self.training_) if evaluation]
+        lines.append(f"The most that a case can spend is {money(policy._most_spent)}.")
+        source = "Held-out" if self.estimate_ else "Training"
+        for label in classes_to_show(figures, self._main_class)[:1]:
+            for kind, name in RATES.items():
+                lines.append(
+                    f"{source} {name.lower()} for {printable(label)}: {figures._rates(kind)[label]}."
+                )
+        for asked, _, verdict in checks(self._constraints, policy, figures) if self.estimate_ else ():
+            lines.append(f"{asked}: {verdict}.")
         return "\n".join([*lines, *self._against_subset(), self._claim()])
 
     def _against_subset(self) -> list[str]:
         if not (self.estimate_ and self.baselines_ and (subset := self.baselines_.subset)):
+            return []
+        if breaks(self._constraints, subset):
             return []
         line = f"The best fixed set of tests, with a model on them, costs {money(subset.cost)}."
         if not self.baselines_._subset_beats(self.estimate_):
@@ -155,6 +212,7 @@ class DiagnosticClassifier(PolicyClassifier):
 
     def _claim(self) -> str:
         result = self.result_
+        assert result is not None
         if result.optimal:
             return "Proved optimal on the training cases, for the questions, limits and penalty of this fit."
         if self.preset != "paper":
@@ -164,6 +222,18 @@ class DiagnosticClassifier(PolicyClassifier):
             f"Not proved optimal, because of {cause}. On the training cases its objective is "
             f"{result.objective:.6g}, and none is below {result.lower_bound:.6g}."
         )
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, **by_row: Any) -> TrainingCases:
+        cases = super()._read(X, y, sample_weight, **by_row).constrained(self.get_params(deep=False))
+        if self.preset == "paper" and cases.constraints.binds_the_whole:
+            raise InputError(
+                'preset="paper" finds the optimum of the training rows, and takes no min_recall, '
+                "max_mean_spend or max_leaves."
+            )
+        is_unpriced = self.error_costs is None and by_row.get("costs") is None
+        if is_unpriced and len(cases.constraints.min_recall) == cases.truth.n_classes:
+            return cases.varied(Variation(factor=0))
+        return cases
 
     def _learner(self) -> Learner:
         engine = one_of(self.engine, ("auto", "compiled", "reference"), "engine")

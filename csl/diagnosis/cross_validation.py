@@ -1,11 +1,13 @@
 """Cross-validation of a whole fit, through joblib."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
 from csl._estimator.folds import Fold, split_rows
@@ -17,9 +19,18 @@ from csl.diagnosis.learners.default import largest_sample
 from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.progress import Listener, Progress, ignore
 from csl.diagnosis.teacher.teacher import Teacher
-from csl.diagnosis.training.cases import TrainingCases, leaves_of
+from csl.diagnosis.training.cases import TrainingCases, Variation, leaves_of
 from csl.exceptions import InputError
 from csl.policy import Policy
+
+DEFAULT_FOLDS = 5
+
+
+class Validation(NamedTuple):
+    estimate: Evaluation
+    baselines: Baselines
+    #: For each fold, where its rows are in X, and what became of them.
+    held_out: list[tuple[NDArray[np.intp], Ledger]]
 
 
 def cross_validate(
@@ -29,7 +40,7 @@ def cross_validate(
     seed: int,
     n_jobs: int | None,
     listener: Listener,
-) -> tuple[Evaluation, Baselines]:
+) -> Validation:
     """Repeat the whole fit without each fold, and price it on that fold beside the baselines."""
     listener(Progress("folds", done=0, total=len(folds)))
     ledgers = []
@@ -39,7 +50,9 @@ def cross_validate(
         listener(Progress("folds", done=len(ledgers), total=len(folds)))
     complete = (each for each in zip(*ledgers, strict=True) if all(each))
     policy, *baselines = (summarize(each, "cross-validated") for each in complete)
-    return policy, Baselines(*baselines)
+    in_x = np.arange(cases.frame.n_rows) if cases.rows is None else cases.rows
+    held_out = [(in_x[unseen], each[0]) for (_, unseen), each in zip(folds, ledgers, strict=True)]
+    return Validation(policy, Baselines(*(replace(each, subgroups=None) for each in baselines)), held_out)
 
 
 def read_folds(cv: Any, cases: TrainingCases, X: Any, y: Any, seed: int) -> list[Fold]:
@@ -89,5 +102,5 @@ def _validate_fold(
     random = np.random.default_rng(seed)
     sample = largest_sample(seen, random)
     everything = with_every_test(student.teacher or Teacher.fit(sample, None, random), unseen)
-    policy = student.learn(1, ignore)[0]
+    policy = student.learn(Variation(), ignore).policy
     return *trial(policy, seen, unseen), everything, with_best_subset(sample, unseen, random)

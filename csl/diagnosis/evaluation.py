@@ -1,24 +1,23 @@
 """What following a policy costs on cases whose classes are known."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from statistics import NormalDist
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.messages import listing
 from csl._input.weights import effective_cases
 from csl.costs import PriceList
-from csl.diagnosis.training.truth import Truth
-from csl.exceptions import InputError
+from csl.costs.truth import Truth
+from csl.diagnosis.rates import RATES, Rate, Z, rates_by_class
+from csl.diagnosis.subgroups import read_subgroups
 from csl.policy import Policy
+from csl.policy.counting import decided_at, truth_for
 from csl.policy.pricing import Bill
 from csl.policy.views.wording import money
 
 SOURCES = {"training": "Training cost", "cross-validated": "Cross-validated cost", "given": "Cost"}
-_STANDARD_ERRORS_IN_INTERVAL = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
@@ -51,20 +50,68 @@ class Evaluation:
     confusion: tuple[tuple[float, ...], ...]
     #: The number of folds, or 0 if the cost is not cross-validated.
     folds: int = 0
+    #: The most that the tests of one case can cost, under any fold's policy. For a subgroup, the most
+    #: that one of its cases did. It and the fields below are None in a model fitted before version 0.5.
+    max_spend: float | None = None
+    #: For a cross-validated cost, the number of folds whose policy has each test.
+    chosen: dict[Any, int] | None = None
+    #: The same figures for each subgroup, if ``by`` was given.
+    subgroups: dict[Any, "Evaluation"] | None = None
+    #: How many cases each class is worth. Unequal weights make that fewer than their number.
+    class_cases: tuple[float, ...] | None = None
+
+    @property
+    def sensitivity(self) -> dict[Any, Rate]:
+        """By class: the share of its cases that are decided as it. This is its recall."""
+        return self._rates("sensitivity")
+
+    @property
+    def specificity(self) -> dict[Any, Rate]:
+        """By class: the share of the other cases that are decided as another class."""
+        return self._rates("specificity")
+
+    @property
+    def ppv(self) -> dict[Any, Rate]:
+        """The positive predictive value by class: the share that have it, of the cases decided as it."""
+        return self._rates("ppv")
+
+    @property
+    def npv(self) -> dict[Any, Rate]:
+        """The negative predictive value by class: the share that lack it, of those decided as another."""
+        return self._rates("npv")
+
+    def _rates(self, kind: str) -> dict[Any, Rate]:
+        confusion = np.array(self.confusion)
+        cases = confusion.sum(axis=1) if self.class_cases is None else np.array(self.class_cases)
+        return rates_by_class(kind, self.classes, self.decisions, confusion, cases)
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures for :func:`json.dumps`. ``by_test`` and ``by_mistake`` become lists of records."""
-        figures = asdict(self)
-        taken = figures.pop("taken")
-        return figures | {
-            "by_test": [
-                {"test": test, "cost": cost, "taken": taken[test]} for test, cost in self.by_test.items()
-            ],
-            "by_mistake": [
-                {"true": true, "decision": decision, "cost": cost}
-                for (true, decision), cost in self.by_mistake.items()
-            ],
+        """The figures for :func:`json.dumps`. Mappings become lists of records, and the rates are added."""
+        figures = {each.name: getattr(self, each.name) for each in fields(self)}
+        taken, chosen = figures.pop("taken"), figures.pop("chosen") or {}
+        rates = {
+            kind: [
+                {"class": label, **asdict(rate), "value": rate.value if rate.total else None}
+                for label, rate in self._rates(kind).items()
+            ]
+            for kind in RATES
         }
+        return (
+            figures
+            | rates
+            | {
+                "subgroups": self.subgroups
+                and [{"subgroup": name, **each.to_dict()} for name, each in self.subgroups.items()],
+                "by_test": [
+                    {"test": test, "cost": cost, "taken": taken[test], "chosen": chosen.get(test)}
+                    for test, cost in self.by_test.items()
+                ],
+                "by_mistake": [
+                    {"true": true, "decision": decision, "cost": cost}
+                    for (true, decision), cost in self.by_mistake.items()
+                ],
+            }
+        )
 
     def __str__(self) -> str:
         interval = " (95% interval {} to {})".format(*map(money, self.interval)) if self.interval else ""
@@ -90,12 +137,19 @@ class Baselines:
         """Whether it does so clearly: by more than the standard error of the policy's cost."""
         if self.subset is None or policy.interval is None or not any(self.subset.taken.values()):
             return False
-        standard_error = (policy.interval[1] - policy.cost) / _STANDARD_ERRORS_IN_INTERVAL
+        standard_error = (policy.interval[1] - policy.cost) / Z
         return round(policy.cost - self.subset.cost - standard_error, 9) > 0
 
 
 def evaluate(
-    policy: Policy, X: Any, y: Any, error_costs: Any, sample_weight: Any = None, *, costs: Any = None
+    policy: Policy,
+    X: Any,
+    y: Any,
+    error_costs: Any,
+    sample_weight: Any = None,
+    *,
+    costs: Any = None,
+    by: Any = None,
 ) -> Evaluation:
     """Price a policy on cases whose classes are known.
 
@@ -113,16 +167,14 @@ def evaluate(
         The weight of each case.
     costs : array, optional
         ``[row, true, decision]``, for errors whose cost differs from case to case.
+    by : array, optional
+        The subgroup of each case. A measurement with over 12 values is cut at its quartiles.
 
     Returns
     -------
     Evaluation
     """
-    leaves = policy.apply(X)
-    truth = Truth.read(error_costs, y, len(leaves), policy.classes or None, sample_weight, costs)
-    if unpriced := [each for each in policy.decisions if each not in truth.errors.decisions]:
-        raise InputError(f"The policy can decide {listing(unpriced)}, which error_costs does not cover.")
-    return summarize([Ledger.of_policy(policy, leaves, truth)], "given")
+    return summarize([Ledger.of_cases(policy, X, y, error_costs, sample_weight, costs, by)], "given")
 
 
 class Route(NamedTuple):
@@ -143,17 +195,36 @@ class Ledger(NamedTuple):
     @classmethod
     def of_policy(cls, policy: Policy, leaves: NDArray[Any], truth: Truth) -> Self:
         """The routes are the policy's nodes, of which rows end only in the leaves."""
-        index = {decision: position for position, decision in enumerate(truth.errors.decisions)}
-        routes = [
-            Route(bill, 0 if node.children else index[node.decision])
-            for node, bill in zip(policy.nodes, policy._pricing.bills, strict=True)
-        ]
+        decided = decided_at(policy, truth.errors.decisions).tolist()
+        routes = list(map(Route, policy._pricing.bills, decided))
         return cls(policy.prices, routes, leaves, truth)
+
+    @classmethod
+    def of_cases(
+        cls,
+        policy: Policy,
+        X: Any,
+        y: Any,
+        error_costs: Any,
+        sample_weight: Any,
+        costs: Any = None,
+        by: Any = None,
+    ) -> Self:
+        """From the arguments of ``evaluate``."""
+        leaves = policy._leaves_to_count(X)
+        truth = truth_for(policy, error_costs, y, len(leaves), sample_weight, costs)
+        return cls.of_policy(policy, leaves, replace(truth, subgroups=read_subgroups(by, len(leaves))))
 
     @classmethod
     def of_one_decision(cls, decision: int, prices: PriceList, truth: Truth) -> Self:
         """Every row gets it, with no test."""
         return cls(prices, [Route(Bill(), decision)], np.zeros(len(truth.labels), dtype=np.int32), truth)
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return self._replace(route_of_row=self.route_of_row[rows], truth=self.truth.take(rows))
+
+    def costs(self) -> NDArray[np.float64]:
+        return self.truth.loss_of(self.decisions()) + self.test_costs()
 
     def decisions(self) -> NDArray[np.intp]:
         return np.array([route.decision for route in self.routes])[self.route_of_row]
@@ -164,6 +235,36 @@ class Ledger(NamedTuple):
 
 def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
     """Pool the cases of one ledger, or of one for each fold."""
+    evaluation = _pooled(ledgers, source)
+    if source == "cross-validated":
+        charts = [{test for route in ledger.routes for test in route.bill.tests} for ledger in ledgers]
+        chosen = {test: sum(test in each for each in charts) for test in evaluation.by_test}
+        evaluation = replace(evaluation, chosen=chosen)
+    if (by := ledgers[0].truth.subgroups) is None:
+        return evaluation
+    subgroups = {}
+    for code, name in enumerate(by.distinct):
+        parts = [each.take(_rows_of_subgroup(each.truth, code)) for each in ledgers]
+        if parts := [each for each in parts if len(each.route_of_row)]:
+            most = max(float(each.test_costs().max()) for each in parts)
+            subgroups[name] = replace(_pooled(parts, source), max_spend=most, folds=evaluation.folds)
+    return replace(evaluation, subgroups=subgroups)
+
+
+def _rows_of_subgroup(truth: Truth, code: int) -> NDArray[np.intp]:
+    assert truth.subgroups is not None
+    return np.flatnonzero((truth.subgroups.codes == code) & (truth.weights > 0))
+
+
+def pooled_truth(ledgers: Sequence[Ledger]) -> Truth:
+    """The labels and weights of all the rows, without any costs by row."""
+    labels, weights = (
+        np.concatenate([getattr(each.truth, name) for each in ledgers]) for name in ("labels", "weights")
+    )
+    return Truth(replace(ledgers[0].truth.errors, by_row=None), labels, weights)
+
+
+def _pooled(ledgers: Sequence[Ledger], source: str) -> Evaluation:
     errors = ledgers[0].truth.errors
     cases = float(sum(ledger.truth.weights.sum() for ledger in ledgers))
     by_test, taken = _spending(ledgers, cases)
@@ -180,14 +281,14 @@ def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
 
     test_cost, error_cost = sum(by_test.values(), 0.0), float(lost.sum()) / cases
     cost = test_cost + error_cost
-    weights = np.concatenate([ledger.truth.weights for ledger in ledgers])
+    truth = pooled_truth(ledgers)
     return Evaluation(
         source=source,
         cases=cases,
         cost=cost,
         test_cost=test_cost,
         error_cost=error_cost,
-        interval=None if source == "training" else _interval(np.concatenate(row_costs), weights, cost),
+        interval=None if source == "training" else mean_interval(np.concatenate(row_costs), truth, cost),
         by_test=by_test,
         taken=taken,
         by_mistake={
@@ -198,6 +299,8 @@ def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
         decisions=errors.decisions,
         confusion=tuple(map(tuple, confusion.tolist())),
         folds=len(ledgers) if source == "cross-validated" else 0,
+        max_spend=max(route.bill.total for ledger in ledgers for route in ledger.routes),
+        class_cases=tuple(truth.class_cases().tolist()),
     )
 
 
@@ -214,13 +317,13 @@ def _spending(ledgers: Sequence[Ledger], cases: float) -> tuple[dict[Any, float]
     return by_test, {test: min(weight / cases, 1.0) for test, weight in takers.items()}
 
 
-def _interval(
-    costs: NDArray[np.float64], weights: NDArray[np.float64], mean: float
-) -> tuple[float, float] | None:
+def mean_interval(costs: NDArray[np.float64], truth: Truth, mean: float) -> tuple[float, float] | None:
+    """The 95% interval of the mean of a figure for each row."""
+    weights = truth.weights
     n_cases = effective_cases(weights)
     if n_cases < 2:
         return None
     unit = float(np.abs(costs - mean).max()) or 1.0  # Squares of the costs themselves could overflow.
     variance = np.average(((costs - mean) / unit) ** 2, weights=weights / weights.max())
-    margin = _STANDARD_ERRORS_IN_INTERVAL * unit * float(np.sqrt(variance / (n_cases - 1)))
+    margin = Z * unit * float(np.sqrt(variance / (n_cases - 1)))
     return mean - margin, mean + margin

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl.costs import PriceList
 from csl.diagnosis.evaluation import Ledger, Route
 from csl.diagnosis.learners.default import can_be_scored
 from csl.diagnosis.scores.models import models_to_offer
@@ -31,7 +30,7 @@ def with_best_subset(seen: Sample, unseen: TrainingCases, random: np.random.Gene
     if_never_wrong = np.average(truth.loss_of().min(axis=1), weights=truth.weights)
     best = None
     for tests, fit in models_to_offer(seen, seen, labels, unseen.prices, random):
-        if (spent := _bill(tests, unseen.prices).total) + if_never_wrong >= least:
+        if (spent := Bill().with_set(tests, unseen.prices).total) + if_never_wrong >= least:
             break
         offer = fit()
         expected = truth.losses(offer.outputs[:-1].T)
@@ -48,10 +47,9 @@ def with_best_subset(seen: Sample, unseen: TrainingCases, random: np.random.Gene
 
 
 def _ledger(tests: Iterable[Any], probabilities: NDArray[np.float64], cases: TrainingCases) -> Ledger:
-    paid = _bill(tests, cases.prices)
+    paid = Bill().with_set(tests, cases.prices)
     routes = [Route(paid, decision) for decision in range(len(cases.errors.decisions))]
-    return Ledger(cases.prices, routes, cases.truth.losses(probabilities).argmin(axis=1), cases.truth)
-
-
-def _bill(tests: Iterable[Any], prices: PriceList) -> Bill:
-    return Bill.of(prices._in_buying_order(list(dict.fromkeys(tests))), prices)
+    truth = cases.truth
+    if not truth.errors.in_force.any():  # Mistakes have no price, so the likeliest class is decided.
+        truth = truth.scaled(0, truth.errors.table(None, None, "error_costs"))
+    return Ledger(cases.prices, routes, truth.losses(probabilities).argmin(axis=1), cases.truth)

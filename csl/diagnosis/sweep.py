@@ -4,16 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.utils.parallel import Parallel, delayed
-
-from csl._estimator.folds import Fold, draw_seed
 from csl._input.arguments import finite_number
 from csl.diagnosis.base import PolicyClassifier
-from csl.diagnosis.cross_validation import Trial, read_folds, trial
+from csl.diagnosis.cross_validation import trial
 from csl.diagnosis.evaluation import Evaluation, summarize
-from csl.diagnosis.learners.learner import Learner
-from csl.diagnosis.progress import ignore
-from csl.diagnosis.training.cases import TrainingCases
+from csl.diagnosis.training.cases import Variation
+from csl.diagnosis.variations import Refit, Study
 from csl.exceptions import InputError
 from csl.policy import Policy
 
@@ -73,26 +69,17 @@ def sweep_error_costs(
     factors = [finite_number(factor, "A factor") for factor in factors]
     if not factors or min(factors) <= 0:
         raise InputError(f"factors is {factors}. It must hold at least one number, and all above 0.")
-    if model._needs_costs and model.error_costs is None:
-        raise InputError("The model was fitted with costs=, and has no error_costs to vary. Give it some.")
-    learner, cases = model._learner(), model._read(X, y, sample_weight)
-    folds = [] if cv is None else read_folds(cv, cases, X, y, draw_seed(model.random_state))
-    student = learner.study(cases, ignore)
-    tasks = [delayed(student.learn)(factor, ignore) for factor in factors]
-    tasks += [delayed(_sweep_fold)(learner, cases, fold, factors) for fold in folds]
-    finished = Parallel(n_jobs=n_jobs)(tasks)
-
-    points = []
-    for position, factor in enumerate(factors):
-        policy, scaled = finished[position][0], cases.scaled(factor)
-        trials = [fold[position] for fold in finished[len(factors) :]] or [trial(policy, scaled, scaled)]
-        source = "cross-validated" if folds else "training"
-        evaluation, nothing = (summarize(ledgers, source) for ledgers in zip(*trials, strict=True))
-        points.append(SweepPoint(factor, policy, evaluation, nothing.cost))
-    return points
+    study = Study(model, X, y, sample_weight, cv)
+    return [sweep_point(study, each) for each in study.refits(list(map(Variation, factors)), n_jobs=n_jobs)]
 
 
-def _sweep_fold(learner: Learner, cases: TrainingCases, fold: Fold, factors: list[float]) -> list[Trial]:
-    seen, unseen = map(cases.take, fold)
-    student = learner.study(seen, ignore)
-    return [trial(student.learn(factor, ignore)[0], seen, unseen.scaled(factor)) for factor in factors]
+def sweep_point(study: Study, refit: Refit) -> SweepPoint:
+    cases = study.cases.varied(refit.variation)
+    trials = [
+        trial(policy, *map(cases.take, fold))
+        for policy, fold in zip(refit.fold_policies, study.folds, strict=True)
+    ]
+    source = "cross-validated" if trials else "training"
+    ledgers = zip(*(trials or [trial(refit.policy, cases, cases)]), strict=True)
+    evaluation, nothing = (summarize(each, source) for each in ledgers)
+    return SweepPoint(float(refit.variation.factor), refit.policy, evaluation, nothing.cost)

@@ -144,11 +144,11 @@ def _labels(table: Table, entries: list[_Entry], known: Collection[str]) -> dict
     spelling = {answer_key(label): label for label in known}
     classes = {spelling.setdefault(answer_key(entry.true), tidy(entry.true)) for entry in entries}
     others = {spelling.setdefault(answer_key(entry.decision), tidy(entry.decision)) for entry in entries}
-    names = ColumnSchema("category", answers=(*_typed(classes), *(others - classes)))
+    names = ColumnSchema("category", answers=(*typed_classes(classes), *(others - classes)))
     return {cell: names.reader(cell) for entry in entries for cell in (entry.true, entry.decision)}
 
 
-def _typed(classes: Collection[str]) -> list[Any]:
+def typed_classes(classes: Collection[str]) -> list[Any]:
     """The classes as a column of cases would be read: all whole numbers, all booleans, or else all text."""
     keys = list(map(answer_key, classes))
     if set(keys) <= {"true", "false"}:

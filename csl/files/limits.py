@@ -16,6 +16,9 @@ HEAD_ROWS = 200
 # The classes of an error table that is written for the user to fill in.
 MAX_CLASSES = 100
 
+# The boxes of a protocol, once a step that several lead to is written out for each.
+MAX_PROTOCOL_NODES = 200_000
+
 # From A1 to a sheet's last row and column, empty cells included.
 MAX_SHEET_CELLS = 100_000_000
 MAX_SHEET_ROWS = 1_048_576

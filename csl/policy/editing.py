@@ -23,7 +23,7 @@ def without_weak_branches(
             largest = max(node.children, key=support.__getitem__)
             kept = [largest] if is_weak[list(node.children)].any() else node.children
             decisions[index] = set().union(*(decisions[child] for child in kept))
-            if len(kept) < len(node.children) or len(decisions[index]) == 1 or index in required:
+            if is_weak[list(node.children)].any() or len(decisions[index]) == 1 or index in required:
                 stand_in[index] = stand_in[largest]
     return in_preorder(nodes, stand_in)
 

@@ -46,6 +46,10 @@ class FlowChart:
     _fallback_chances: Mapping[int, tuple[Chances, ...]] = field(
         default_factory=dict, kw_only=True, compare=False
     )
+    # How many nodes at the top only take a test that every case must get.
+    _n_always: int = field(default=0, kw_only=True, compare=False)
+    # For each node, the weight of the counted cases of each class. Older models have none.
+    _counts: tuple[tuple[float, ...], ...] = field(default=(), kw_only=True, compare=False)
 
     def __post_init__(self) -> None:
         nodes = sound_nodes(self.nodes, dict.fromkeys(self.columns), dict.fromkeys(self.decisions))
@@ -63,11 +67,24 @@ class FlowChart:
                 if len(each) == fitting.get(index)
             }
             vars(self).update(_fallback_chances=kept)
+        if len(self._counts) != len(nodes):
+            vars(self).update(_counts=())
+        at_the_top = next(index for index, node in enumerate(nodes) if len(node.children) != 1)
+        vars(self).update(_n_always=min(self._n_always, at_the_top))
 
     @property
     def depth(self) -> int:
-        """The most questions on a path. A test that is bought only because another requires it is none."""
-        return longest_path(self.nodes, uncounted=self._required_for)
+        """The most questions on a path. A test that is bought only because it is required is none."""
+        return longest_path(self.nodes, uncounted={*self._required_for, *range(self._n_always)})
+
+    @property
+    def _n_leaves(self) -> int:
+        return sum(not node.children for node in self.nodes)
+
+    @property
+    def _most_spent(self) -> float:
+        """What the tests on the dearest path cost."""
+        return max(bill.total for bill in self._pricing.bills)
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)} | {

@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csl._input.capacity import MAX_NODES, refuse_above
 from csl._input.messages import listing, quoted
@@ -99,6 +100,11 @@ def subtree_sizes(nodes: Sequence[Node]) -> list[int]:
     for index in reversed(range(len(nodes))):
         sizes[index] += sum(sizes[child] for child in nodes[index].children)
     return sizes
+
+
+def rows_at(leaves: NDArray[np.int32], index: int, size: int) -> NDArray[np.intp]:
+    """The rows that pass a node, given the leaf of each row and the size of the node's subtree."""
+    return np.flatnonzero((index <= leaves) & (leaves < index + size))
 
 
 def longest_path(nodes: Sequence[Node], uncounted: Collection[int] = ()) -> int:

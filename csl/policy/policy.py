@@ -1,7 +1,7 @@
 """A diagnostic policy: the flow chart that says which test to take next, and when to decide."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from csl._input.columns import is_blank
 from csl._input.frames import Columns
-from csl._input.messages import did_you_mean, quoted
+from csl._input.messages import did_you_mean, note, quoted
 from csl._input.targets import label_array
 from csl.exceptions import InputError
 from csl.policy.case import Case
+from csl.policy.counting import counted, decided_at, truth_for, with_frequencies, without_figures
 from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import Node
 from csl.policy.router import Router
@@ -112,6 +113,17 @@ class Policy(FlowChart):
             answers.update(dict.fromkeys(columns, result))
         return step
 
+    def recount(self, X: Any, y: Any, error_costs: Any, sample_weight: Any = None) -> "Policy":
+        """A copy that decides in the same way, with the shares, chances and costs of these cases.
+
+        The arguments are as for :func:`csl.diagnosis.evaluate`. Each chance is then a plain share of the
+        cases at the node.
+        """
+        leaves = self._leaves_to_count(X)
+        truth = truth_for(self, error_costs, y, len(leaves), sample_weight)
+        bare = replace(without_figures(self), classes=truth.errors.classes)
+        return with_frequencies(counted(bare, leaves, truth))
+
     def to_text(self) -> str:
         """The chart as indented text."""
         return text.render(self)
@@ -151,6 +163,20 @@ class Policy(FlowChart):
     def __repr__(self) -> str:
         return f"<Policy of {len(self.nodes)} nodes, depth {self.depth}>"
 
+    def _leaves_to_count(self, X: Any) -> NDArray[np.int32]:
+        """``apply``, with a warning if a typed answer seems misspelt, as it would silently never hold."""
+        table, typed = Columns(X), {} if self.nodes[0].support else self._answers
+        for column, named in typed.items():
+            if named and column in table and not self._schema[column].is_measured:
+                given = set(self._schema[column].read_distinct(table.source(column))[1])
+                others = [each for each in given if each is not None and each not in named]
+                absent = [(each, did_you_mean(each, others)) for each in named if each not in given]
+                for answer, hint in absent:
+                    if others and ((hint and isinstance(answer, str)) or len(absent) == len(named)):
+                        note(f"No case has the answer {quoted(answer)} in column {quoted(column)}.{hint}")
+                        break
+        return self._router.leaves(table)
+
     def _chances(self, index: int, unseen_at: list[int]) -> tuple[float, ...]:
         """The chances at a node, for a case whose answers at some questions on the way were never seen."""
         if not unseen_at:
@@ -174,9 +200,7 @@ class Policy(FlowChart):
 
     @cached_property
     def _node_decisions(self) -> NDArray[Any]:
-        position = {decision: index for index, decision in enumerate(self.decisions)}
-        decisions = label_array(self.decisions)
-        return decisions[[0 if node.children else position[node.decision] for node in self.nodes]]
+        return label_array(self.decisions)[decided_at(self, self.decisions)]
 
 
 def _branch_for(node: Node, value: Any) -> int | None:

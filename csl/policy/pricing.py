@@ -1,6 +1,6 @@
 """What the tests on a path cost. ``csl.verify`` adds its own sums, so that it can check these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from csl.costs.prices import PriceList
@@ -22,6 +22,10 @@ class Bill(NamedTuple):
         for test in tests:
             bill = bill.with_test(test, prices)
         return bill
+
+    def with_set(self, tests: Iterable[Any], prices: PriceList) -> "Bill":
+        """The bill after tests that are wanted together, and so are bought in the best order."""
+        return self.with_tests(prices._in_buying_order(list(tests)), prices)
 
     def with_test(self, test: Any, prices: PriceList) -> "Bill":
         """The bill after the test, and after whatever that requires."""
@@ -67,3 +71,8 @@ class Pricing:
                 reach[index] = sum([reach[child] for child in below])
                 totals[index] = sum([totals[child] for child in below]) + self.prices[index] * reach[index]
         return reach, [total / (weight or 1) for total, weight in zip(totals, reach, strict=True)]
+
+
+def exceeds(spent: Any, limit: float) -> Any:
+    """Whether it does by more than the rounding of a sum."""
+    return spent > limit * (1 + 1e-9)

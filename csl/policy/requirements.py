@@ -50,6 +50,16 @@ def with_required_tests(nodes: Sequence[Node], pricing: Pricing, test_of: Mappin
     return in_preorder(grown)
 
 
+def after_tests(tests: Sequence[Any], nodes: Sequence[Node], test_of: Mapping[Any, Any]) -> list[Node]:
+    """The nodes, below one of a single child for each of the tests."""
+    first = [
+        Node(*nodes[0][:2], None, _first_column(test, test_of, "always"), (child,), groups=((),))
+        for child, test in enumerate(tests, 1)
+    ]
+    moved = [node._with_children([child + len(tests) for child in node.children]) for node in nodes]
+    return [*(node._replace(probabilities=nodes[0].probabilities) for node in first), *moved]
+
+
 def required_for(nodes: Sequence[Node], test_of: Mapping[Any, Any], prices: PriceList) -> dict[int, Any]:
     """Each node that only buys a required test, and the test below that requires it."""
     found = {}

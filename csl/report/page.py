@@ -30,12 +30,12 @@ def render(template: str, **contents: Any) -> str:
     return _environment().get_template(template).render(contents)
 
 
-def inline_plot(plot: Callable[..., object], subject: object, description: str) -> Markup:
+def inline_plot(plot: Callable[..., object], subject: object, description: str, **options: Any) -> Markup:
     """A function of :mod:`csl.plots`, applied to its subject, as an ``<svg>`` element."""
     drawing = io.StringIO()
     with matplotlib.style.context(["default", _PLOT_STYLE]):
         figure = Figure(figsize=(7.6, 3.5), layout="constrained")  # Not through pyplot: no window opens.
-        plot(subject, ax=figure.add_subplot())
+        plot(subject, ax=figure.add_subplot(), **options)
         figure.savefig(drawing, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     _, _, element = drawing.getvalue().partition("<svg")
     # Every figure numbers its groups alike, and the ids in a page must differ.
@@ -43,9 +43,12 @@ def inline_plot(plot: Callable[..., object], subject: object, description: str) 
     return Markup('<svg class="plot" role="img" aria-label="{}"').format(description) + Markup(element)
 
 
-def _cases(weight: float) -> str:
-    """A number of cases, which has a fraction if they are weighted."""
-    return f"{weight:,.0f}" if abs(weight) >= 100 else wording.number(weight, digits=3)
+def _mistake(true: object, decision: object) -> str:
+    return wording.mistake(true, decision, write=_name)
+
+
+def _name(name: object) -> str:
+    return wording.isolated(wording.printable(name))
 
 
 @cache
@@ -57,12 +60,14 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(palette=palette, version=__version__, mistake=wording.mistake)
+    environment.globals.update(palette=palette, version=__version__, mistake=_mistake)
     environment.filters.update(
-        column_name=wording.column_name,
-        cases=_cases,
+        column_name=lambda column: wording.isolated(wording.column_name(column)),
+        cases=wording.case_count,
         money=wording.money,
         percent=wording.percent,
         printable=wording.printable,
+        name=_name,
+        tenths=wording.tenths,
     )
     return environment

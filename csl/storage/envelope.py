@@ -15,7 +15,7 @@ from csl.storage.atomic import write_text
 from csl.storage.fields import Field
 from csl.version import __version__
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MAX_FILE_BYTES = 64 * 2**20
 
 # The module with `encode` and `decode` for each kind. A file can name nothing else to import.

@@ -4,21 +4,24 @@ from collections.abc import Collection
 from typing import Any
 
 from csl._input.capacity import MAX_PATH
+from csl._input.messages import note
 from csl.costs import PriceList
 from csl.exceptions import InputError, ModelFileError
 from csl.policy import Node, Policy
+from csl.policy.counting import without_figures
 from csl.policy.nodes import longest_path
 from csl.policy.scores import Model, Score, ScoreColumn, score_of
 from csl.storage import schema
 from csl.storage import scores as score_codec
+from csl.storage.edits import fingerprint
 from csl.storage.fields import Field, savable
 
 MAX_NODES = 1_000_000
 
 
-def encode(policy: Policy) -> dict[str, Any]:
+def encode(policy: Policy, error_costs: Any = None) -> dict[str, Any]:
     """The policy as JSON values. Mappings become records, because JSON would turn their keys into text."""
-    return {
+    saved = {
         "columns": _savable_list(policy.columns),
         "decisions": _savable_list(policy.decisions),
         "classes": _savable_list(policy.classes),
@@ -30,10 +33,26 @@ def encode(policy: Policy) -> dict[str, Any]:
             for index, node in enumerate(policy.nodes)
         ],
         "scores": list(map(score_codec.encode, policy._scores)),
+        "always": policy._n_always,
+        "counts": [list(each) for each in policy._counts],
     }
+    return saved | {"fingerprint": fingerprint(saved, error_costs)}
 
 
-def decode(saved: Field, version: int) -> Policy:
+def decode(saved: Field, version: int, error_costs: Any = None) -> Policy:
+    """The policy, without its figures if it has been edited since they were counted."""
+    policy = _decode(saved, version)
+    if version < 5 or saved["fingerprint"].text() == fingerprint(saved.value, error_costs):
+        return policy
+    if policy.nodes[0].support:
+        note(
+            "The saved chart was edited after it was learned. It decides as edited, and its shares, "
+            "chances and costs are dropped. To count them anew, use csl evaluate -o, or Policy.recount."
+        )
+    return without_figures(policy)
+
+
+def _decode(saved: Field, version: int) -> Policy:
     """The policy. Its nodes must be sound as they stand, with nothing for ``Policy`` to mend."""
     columns, classes = saved["columns"].labels(), saved["classes"].labels()
     prices = _decode_prices(saved["prices"], version)
@@ -55,6 +74,13 @@ def decode(saved: Field, version: int) -> Policy:
             for index, entry in enumerate(entries)
             if nodes[index].children and not entry["fallback_probabilities"].is_null
         }
+    counts = saved["counts"].items() if version > 4 else []
+    if counts:
+        saved["counts"].items(exactly=len(nodes))
+    by_class = tuple(
+        tuple(each.number(least=0) for each in row.items(exactly=len(classes))) for row in counts
+    )
+    n_always = saved["always"].integer(least=0) if version > 4 else 0
     try:
         policy = Policy(
             nodes,
@@ -65,6 +91,8 @@ def decode(saved: Field, version: int) -> Policy:
             classes,
             _training_schema=learned,
             _fallback_chances=chances,
+            _n_always=n_always,
+            _counts=by_class,
         )
     except InputError as error:
         raise ModelFileError(f"{saved.place}.{error}") from None

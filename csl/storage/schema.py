@@ -18,6 +18,7 @@ def encode(name: Any, schema: ColumnSchema) -> dict[str, Any]:
         "blanks": list(schema.blanks),
         "answers": [savable(answer) for answer in schema.answers],
         "spellings": [[spelling, savable(answer)] for spelling, answer in schema.spellings],
+        "places": schema.places,
     }
 
 
@@ -32,4 +33,5 @@ def decode(saved: Field) -> ColumnSchema:
         blanks=tuple(code.text() for code in saved["blanks"].items()),
         answers=tuple(answers),
         spellings=tuple((spelling.text(), answer.choice(answers)) for spelling, answer in spellings),
+        places=None if saved.value.get("places") is None else saved["places"].integer(0, 15),
     )

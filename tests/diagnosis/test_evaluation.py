@@ -58,7 +58,7 @@ def test_costs_by_row_replace_the_matrix():
 
 def test_the_record_is_ready_for_json():
     figures = json.loads(json.dumps(evaluate(POLICY, X, Y, ERRORS).to_dict()))
-    assert figures["by_test"][1] == {"test": "b", "cost": 3, "taken": 0.5}
+    assert figures["by_test"][1] == {"test": "b", "cost": 3, "taken": 0.5, "chosen": None}
     assert figures["by_mistake"][0] == {"true": "ill", "decision": "well", "cost": 25}
 
 

@@ -7,6 +7,8 @@ import pandas as pd
 
 from csl.campaign import CampaignEvaluation
 from csl.diagnosis import Baselines, SweepPoint, evaluate
+from csl.report.diagnosis import Findings
+from csl.report.variations import Variations
 from tests.views import policies
 
 ERRORS = {("ill", "well"): 400, ("well", "ill"): 100, ("ill", "refer"): 30, ("well", "refer"): 30}
@@ -25,7 +27,7 @@ CASES = pd.DataFrame(
 
 
 def diagnosis(policy=None, cases=CASES, errors=ERRORS, nothing=70.0):
-    """The arguments of ``diagnosis_page``. The baselines and the sweep are made up."""
+    """The findings for ``diagnosis_page``. The baselines and the sweep are made up."""
     policy = policy or policies.clinic()
     estimate = evaluate(policy, cases.drop(columns="truth"), cases["truth"], errors)
 
@@ -34,9 +36,12 @@ def diagnosis(policy=None, cases=CASES, errors=ERRORS, nothing=70.0):
 
     baselines = Baselines(nothing=costing(0.0, nothing), everything=costing(39.29, 50.0))
     sweep = [
-        SweepPoint(factor, policy, costing(14.0, 53.0 * factor), nothing * factor) for factor in (0.5, 1, 2)
+        SweepPoint(factor, policy, costing(14.0, 53.0 * factor), nothing * factor) for factor in (0.5, 2)
     ]
-    return policy, errors, estimate, baselines, sweep
+    costs = {
+        (true, each): errors.get((true, each), 0) for true in estimate.classes for each in estimate.decisions
+    }
+    return Findings(policy, costs, estimate, estimate, baselines, Variations(sweep))
 
 
 def campaign(contacted=8):

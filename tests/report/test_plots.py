@@ -7,7 +7,9 @@ import pytest
 from matplotlib.figure import Figure
 
 from csl import plots
+from csl.diagnosis import FrontierPoint, evaluate
 from tests.report import examples
+from tests.screening import ERRORS, SCAN, SCREEN, screening
 
 
 @pytest.fixture
@@ -24,7 +26,7 @@ def lines(ax):
 
 
 def test_the_breakdown_runs_from_dearest_to_cheapest(ax):
-    _, _, estimate, _, _ = examples.diagnosis()
+    estimate = examples.diagnosis().estimate
     assert plots.cost_breakdown(estimate, ax=ax) is ax
     assert labels(ax) == [
         "ill, decided well",
@@ -38,14 +40,14 @@ def test_the_breakdown_runs_from_dearest_to_cheapest(ax):
 
 
 def test_a_long_breakdown_keeps_its_total(ax):
-    _, _, estimate, _, _ = examples.diagnosis()
+    estimate = examples.diagnosis().estimate
     plots.cost_breakdown(dataclasses.replace(estimate, by_test=dict.fromkeys(range(40), 1.0)), ax=ax)
     assert labels(ax)[-1] == "29 others"
     assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(40 + 53)
 
 
 def test_a_name_is_never_a_formula(ax):
-    _, _, estimate, _, _ = examples.diagnosis()
+    estimate = examples.diagnosis().estimate
     plots.cost_breakdown(dataclasses.replace(estimate, by_test={"$x$": 1.0, r"$\frac$": 2.0}), ax=ax)
     drawing = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}):
@@ -54,16 +56,16 @@ def test_a_name_is_never_a_formula(ax):
 
 
 def test_baselines_stack_mistakes_on_tests(ax):
-    _, _, estimate, baselines, _ = examples.diagnosis()
-    plots.baseline_costs(estimate, baselines, ax=ax)
+    findings = examples.diagnosis()
+    plots.baseline_costs(findings.estimate, findings.baselines, ax=ax)
     assert [bar.get_x() + bar.get_width() for bar in ax.patches[3:]] == pytest.approx([67.248, 70, 89.29])
 
 
 def test_the_sweep_is_drawn_in_order(ax):
-    *_, sweep = examples.diagnosis()
+    sweep = examples.diagnosis().variations.sweep
     drawn = lines(plots.cost_sweep(sweep[::-1], ax=ax))
-    assert drawn["The policy"][:, 1].tolist() == [40.5, 67, 120]
-    assert drawn["Test nothing"][:, 1].tolist() == [35, 70, 140]
+    assert drawn["The policy"][:, 1].tolist() == [40.5, 120]
+    assert drawn["Test nothing"][:, 1].tolist() == [35, 140]
 
 
 def test_the_profit_curve_by_hand(ax):
@@ -93,3 +95,14 @@ def test_without_axes_a_plot_opens_a_figure():
     figure = plots.profit_curve(examples.campaign()).figure
     assert figure is pyplot.gcf()
     pyplot.close(figure)
+
+
+def test_the_frontier_is_drawn_beside_another_way(ax):
+    screen, scan = (evaluate(each, *screening(), ERRORS) for each in (SCREEN, SCAN))
+    points = [
+        FrontierPoint("ill", each.sensitivity["ill"], each.test_cost, SCAN, each, {})
+        for each in (screen, scan)
+    ]
+    curve, today = lines(plots.frontier(points, beside={"Today": screen}, ax=ax)).values()
+    assert (curve.tolist(), today.tolist()) == ([[1, 0.8], [20, 1]], [[1, 0.8]])
+    assert [text.get_text() for text in ax.texts] == ["1: 88.9%", "2: 100.0%"]

@@ -63,6 +63,15 @@ def models():
             f"DiagnosticClassifier-{kind}": csl.DiagnosticClassifier(prices, ERRORS, questions=kind).fit(X, y)
             for kind in ("points", "models")
         },
+        "DiagnosticClassifier-constrained": csl.DiagnosticClassifier(
+            prices,
+            ERRORS,
+            min_recall={"ill": 0.9},
+            max_leaves=6,
+            always=["smoker"],
+            thresholds={"level": [80]},
+            cv=2,
+        ).fit(X, y, by=X["pain"]),
         "DiagnosticClassifier-paper": csl.DiagnosticClassifier(prices, ERRORS, preset="paper").fit(X, y),
         "DirectDecisionClassifier": csl.DirectDecisionClassifier(error_costs=ERRORS).fit(X, y),
         "GreedyDiagnosticClassifier": greedy,
@@ -77,6 +86,7 @@ def models():
         "Step": result.policy.next_step({}),
         "Verification": csl.verify(problem),
         "SweepPoint": csl.diagnosis.sweep_error_costs(greedy, X, y)[0],
+        "FrontierPoint": csl.diagnosis.frontier(greedy, X, y, cv=2)[0],
         "CampaignEvaluation": csl.CampaignModel(7).out_of_fold(X, amounts, cv=2),
         "Progress": csl.diagnosis.Progress("search"),
         "Cases": csl.datasets.make_naive_bayes(5, 2),

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from csl.policy.views import FORMATS
+from csl.policy.views.boxes import describe
 from csl.policy.views.layout import centres
 from csl.policy.views.typesetting import text_width, wrap
 from tests import browser
@@ -49,7 +50,7 @@ def long_names():
 )
 def test_nothing_overlaps_in_a_browser(page, policy):
     page.set_content(policy.to_svg())
-    assert page.locator(".card").count() == len(policy.nodes)
+    assert page.locator(".card").count() == len(describe(policy))
     assert page.evaluate(browser.CHART_FAULTS) == []
 
 

@@ -1,9 +1,13 @@
 import math
+import re
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import csl
 from csl import PriceList
 from csl.policy.views import FORMATS, text
 from csl.policy.views.wording import money, percent, printable
@@ -109,3 +113,21 @@ def test_the_views_need_only_numpy():
         [sys.executable, "-I", "-c", f"import sys; {imports}; assert not {heavy} & set(sys.modules)"],
         check=True,
     )
+
+
+def test_a_test_that_is_checked_twice_in_a_row_is_one_box_with_ranges():
+    upper = question("x", leaf("b"), leaf("c"), threshold=80.0, fallback=1)
+    lines = str(policy_of(question("x", leaf("a"), upper, threshold=40.0, fallback=1))).splitlines()
+    assert [line.split("  ")[0] for line in lines[1:5]] == [
+        "test x (price 1.00)",
+        "├─ ≤ 40 → decide a",
+        "├─ > 40 and ≤ 80 → decide b",
+        "└─ > 80* → decide c",
+    ]
+
+
+def test_thresholds_are_written_as_their_column_is():
+    assay = np.round(np.r_[np.linspace(20, 32, 40), np.linspace(32.1, 45, 40)], 1)
+    X = pd.DataFrame({"assay": np.tile(assay, 2), "smoker": np.repeat([0, 1], 80)})
+    shown = str(csl.GreedyDiagnosticClassifier(0.001).fit(X, (X["assay"] > 32) & (X["smoker"] == 1)).policy_)
+    assert all(re.search(f"─ {branch}\\*? →", shown) for branch in ["no", "yes", "≤ 32.0", "> 32.0"])

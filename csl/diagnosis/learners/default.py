@@ -3,27 +3,31 @@
 import math
 import warnings
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csl._engine import compiled
-from csl.diagnosis.learners.finishing import finish
-from csl.diagnosis.learners.learner import search
+from csl._estimator.folds import folds_of
+from csl._input.arguments import whole_number
+from csl.costs.truth import Truth
+from csl.diagnosis.constraints.search import cheapest_within
+from csl.diagnosis.learners.drafting import Drafter, ShadowPrices
+from csl.diagnosis.learners.finishing import as_presented, finish
+from csl.diagnosis.learners.learner import Learned
 from csl.diagnosis.learners.overfitting import default_penalty, unless_doubtful
 from csl.diagnosis.learners.search_table import Draft, SearchTable
-from csl.diagnosis.learners.with_models import Models, Penalties
+from csl.diagnosis.learners.with_models import Models
 from csl.diagnosis.learners.with_points import PointScores
 from csl.diagnosis.progress import Listener, Progress
 from csl.diagnosis.questions.kinds import supervised_questions
 from csl.diagnosis.questions.screening import screened
 from csl.diagnosis.teacher.simulation import simulate, weights_with_copies
 from csl.diagnosis.teacher.teacher import Teacher
-from csl.diagnosis.training.cases import TrainingCases
+from csl.diagnosis.training.cases import TrainingCases, Variation
 from csl.diagnosis.training.sample import Sample
-from csl.diagnosis.training.truth import Truth
 from csl.exceptions import CslWarning
 from csl.policy import Policy
 from csl.result import Result
@@ -87,34 +91,32 @@ class DefaultLearner:
     questions: str
 
     def study(self, cases: TrainingCases, listener: Listener) -> "_DefaultStudent":
-        random = np.random.default_rng(self.seed)
-        real = self.size.sample(cases, random)
-        sample, probabilities, teacher, label_share = real, real.truth.certainties(), None, 1.0
+        random, later = np.random.default_rng(self.seed), cases.after_always()
+        real = self.size.sample(later, random)
+        sample, from_labels, teacher = real, np.ones(len(real.values)), None
         if self.teacher is not None and _can_be_taught(real):
             listener(Progress("teacher"))
             teacher = Teacher.fit(real, None if isinstance(self.teacher, str) else self.teacher, random)
         # Costs that differ by row can make a test worthwhile though it says nothing of the class.
         if teacher is not None and (teacher.has_skill or real.truth.errors.by_row is not None):
             sample, from_labels = _with_simulated_rows(real, self.size.simulated_rows, random)
-            probabilities = (1 - from_labels[:, None]) * teacher.probabilities(sample.values)
-            probabilities += from_labels[:, None] * sample.truth.certainties()
-            label_share = float(np.average(from_labels, weights=sample.truth.weights))
-        questions = supervised_questions(real, sample, probabilities, self.size.cuts)
-        table = SearchTable(sample, probabilities, questions, teacher, label_share)
+        table = _search_table(real, sample, from_labels, teacher, self.size.cuts)
         scores: Models | PointScores | None = None
-        if self.questions != "simple" and can_be_scored(real) and (teacher is None or label_share < 1):
+        if self.questions != "simple" and can_be_scored(real) and (teacher is None or table.label_share < 1):
             listener(Progress("teacher"))
             if self.questions == "models":
-                scores = Models.fit(real, table, cases, random)
+                scores = Models.fit(real, table, later, random)
             else:
-                scores = PointScores.fit(real, table, cases)
-        return _DefaultStudent(self, cases, table, scores)
+                scores = PointScores.fit(real, table, later)
+        return _DefaultStudent(self, cases, real, from_labels, table, scores)
 
 
 @dataclass(frozen=True)
 class _DefaultStudent:
     learner: DefaultLearner
     cases: TrainingCases
+    real: Sample
+    from_labels: NDArray[np.float64]
     table: SearchTable
     scores: Models | PointScores | None
 
@@ -122,45 +124,94 @@ class _DefaultStudent:
     def teacher(self) -> Teacher | None:
         return self.table.teacher
 
-    def learn(self, factor: float, listener: Listener) -> tuple[Policy, Result]:
-        learner, cases, table = self.learner, self.cases.scaled(factor), self.table.scaled(factor)
-        given = learner.split_penalty
-        penalty = default_penalty(table) if given is None else given
-        options = learner.options | {
-            "min_support": learner.min_support * table.sample.n_cases / cases.truth.weights.sum(),
-            "max_discrepancies": learner.size.discrepancies,
-            "max_work": learner.size.work,
-        }
-
-        def searched(table: SearchTable, penalty: float, if_interrupted: Draft | None = None) -> Draft:
-            def present(found: Result) -> Result:
-                return finished(if_interrupted or Draft.of(found, table, cases))
-
-            problem = table.problem(cases.prices)
-            found = search(problem, options | {"split_penalty": penalty}, listener, present)
-            return Draft.of(found, table, cases)
-
-        def finished(draft: Draft) -> Result:
-            policy = draft.result.policy
-            if table.label_share < 1 and given is None:
-                policy = unless_doubtful(policy, draft.result.value, draft.table, cases)
-            policy = finish(policy, cases, draft.table, learner.min_support)
-            return _on_true_labels(draft.result, policy, penalty, cases.truth)
-
-        draft = searched(table, penalty)
-        if isinstance(self.scores, PointScores):
-            lower = default_penalty(table, with_scores=True) if given is None else given
-            draft = self.scores.added_to(draft, partial(searched, penalty=lower, if_interrupted=draft), lower)
-        elif isinstance(self.scores, Models):
-            penalties = self.scores.penalties(table) if given is None else Penalties(given, given)
-            draft = self.scores.added_to(draft, cases, penalties, options["max_depth"])
-        result = finished(draft)
-        if result.stop_reason == "max_work" and not result.policy.depth:
+    def learn(self, variation: Variation, listener: Listener) -> Learned:
+        cases, table = self.cases.varied(variation), self.table.scaled(variation.factor)
+        drafter, shortfall = self._drafter(cases, table, listener), None
+        if cases.constraints.binds_the_whole:
+            folds = partial(self._without_each_fold, drafter, variation)
+            draft, prices, shortfall = cheapest_within(drafter, self.real, folds)
+        else:
+            draft, prices = drafter.draft(ShadowPrices()), ShadowPrices()
+        result = self._finished(cases, table, draft, prices)
+        if result.stop_reason == "max_work" and not result.policy.depth and not draft.policy.depth:
             message = (
                 "The search used up its budget before it found a test worth taking. Try a higher effort."
             )
             warnings.warn(message, CslWarning, stacklevel=3)
-        return result.policy, result
+        return Learned(result.policy, result, shortfall)
+
+    def _drafter(self, cases: TrainingCases, table: SearchTable, listener: Listener) -> Drafter:
+        learner, constraints, total = self.learner, cases.constraints, cases.truth.weights.sum()
+        options = learner.options | {
+            "min_support": learner.min_support * table.sample.n_cases / total,
+            "max_discrepancies": learner.size.discrepancies,
+            "max_work": learner.size.work,
+            "max_spend": constraints.left_to_spend,
+        }
+        if constraints.max_leaves < math.inf:
+            depth = (
+                math.inf if options["max_depth"] is None else whole_number(options["max_depth"], "max_depth")
+            )
+            options["max_depth"] = min(depth, constraints.max_leaves - 1)
+        real_weights = np.zeros(len(table.probabilities))
+        real_weights[: len(self.real.values)] = self.real.truth.weights * (total / self.real.n_cases)
+        return Drafter(
+            cases.after_always(),
+            table,
+            self.scores,
+            real_weights,
+            learner.split_penalty,
+            learner.min_support,
+            options,
+            listener,
+            partial(self._finished, cases, table, prices=ShadowPrices()),
+        )
+
+    def _without_each_fold(
+        self, whole: Drafter, variation: Variation
+    ) -> list[tuple[Drafter, NDArray[np.intp]]]:
+        """A fold's rows and their copies stay in the table, to be routed, and weigh nothing."""
+        folds = []
+        for table, is_seen, unseen in self._tables_without_each_fold:
+            scores = self.scores
+            if isinstance(scores, Models):
+                scores = replace(scores, weights=scores.weights * is_seen)
+            weights = whole.real_weights * is_seen / is_seen.mean()
+            drafter = replace(
+                whole, table=table.scaled(variation.factor), scores=scores, real_weights=weights
+            )
+            folds.append((drafter, unseen))
+        return folds
+
+    @cached_property
+    def _tables_without_each_fold(self) -> list[tuple[SearchTable, NDArray[np.bool_], NDArray[np.intp]]]:
+        """The teacher has a committee that never saw the fold."""
+        real, teacher, tables = self.real, self.teacher, []
+        fold_of_row = (
+            teacher.fold_of_row if teacher else real.fold_of_rows(np.random.default_rng(self.learner.seed))
+        )
+        for fold, (seen, unseen) in enumerate(folds_of(fold_of_row) if fold_of_row.any() else ()):
+            is_seen = np.resize(fold_of_row != fold, len(self.from_labels))
+            sample = self.table.with_weights(self.table.sample.truth.weights * is_seen).sample
+            its_teacher = teacher and teacher.without(fold)
+            table = _search_table(
+                real.take(seen), sample, self.from_labels, its_teacher, self.learner.size.cuts
+            )
+            tables.append((table, is_seen, unseen))
+        return tables
+
+    def _finished(
+        self, cases: TrainingCases, table: SearchTable, draft: Draft, prices: ShadowPrices
+    ) -> Result:
+        policy, later, penalty = draft.policy, cases.after_always(), self.learner.split_penalty
+        if table.label_share < 1 and penalty is None and not cases.constraints.min_recall:
+            truth = replace(draft.table.sample.truth, errors=table.sample.truth.errors)
+            policy = unless_doubtful(policy, draft.table.with_truth(truth), later)
+        policy = finish(
+            policy, replace(later, truth=prices.on(later.truth)), draft.table, self.learner.min_support
+        )
+        penalty = default_penalty(table) if penalty is None else penalty
+        return _on_true_labels(draft.result, as_presented(policy, cases), penalty, cases.truth)
 
 
 def largest_sample(cases: TrainingCases, random: np.random.Generator) -> Sample:
@@ -178,6 +229,18 @@ def _can_be_taught(real: Sample) -> bool:
     return (
         n_rows >= _FEWEST_CASES_TO_TEACH and n_features > 0 and real.truth.n_classes <= _MOST_CLASSES_TO_TEACH
     )
+
+
+def _search_table(
+    real: Sample, sample: Sample, from_labels: NDArray[np.float64], teacher: Teacher | None, n_cuts: int
+) -> SearchTable:
+    probabilities, label_share = sample.truth.certainties(), 1.0
+    if teacher is not None and (from_labels < 1).any():
+        taught = (1 - from_labels[:, None]) * teacher.probabilities(sample.values)
+        probabilities = taught + from_labels[:, None] * probabilities
+        label_share = float(np.average(from_labels, weights=sample.truth.weights))
+    questions = supervised_questions(real, sample, probabilities, n_cuts)
+    return SearchTable(sample, probabilities, questions, teacher, label_share)
 
 
 def _with_simulated_rows(

@@ -16,8 +16,9 @@ from csl._input.frames import Columns
 from csl._input.weights import effective_cases
 from csl.diagnosis.training.cases import TrainingCases
 from csl.policy import Node, Policy
+from csl.policy.counting import decided_at
 from csl.policy.flow_chart import Chances
-from csl.policy.nodes import in_preorder, subtree_sizes
+from csl.policy.nodes import in_preorder, rows_at, subtree_sizes
 from csl.policy.router import UNNAMED, follow_onward
 from csl.policy.scores import score_of
 
@@ -43,6 +44,7 @@ class _Trials:
 
     def __init__(self, policy: Policy, cases: TrainingCases) -> None:
         self.policy, self.truth, self.sizes = policy, cases.truth, subtree_sizes(policy.nodes)
+        self.max_leaves = cases.constraints.max_leaves
         self.weights = cases.truth.weights / cases.truth.weights.max()
         self.weights *= effective_cases(cases.truth.weights) / self.weights.sum()
         #: Where an unseen answer goes on to. A question that is not here decides.
@@ -58,10 +60,10 @@ class _Trials:
     def with_cheapest_fallbacks(self) -> list[Node]:
         """The nodes, followed by a new leaf for each question at which it is cheapest to decide."""
         nodes, pricing = list(self.policy.nodes), self.policy._pricing
-        position = {decision: index for index, decision in enumerate(self.policy.decisions)}
+        room = self.max_leaves - self.policy._n_leaves
         # What a row has paid and is told if it ends at each node. At a question, that is after its test.
         paid = np.add([bill.total for bill in pricing.bills], pricing.prices)
-        decided = np.array([0 if node.children else position[node.decision] for node in nodes])
+        decided = decided_at(self.policy, self.policy.decisions)
         for index in reversed(self.open):
             node, rows = nodes[index], self._rows_at(index)
             truth, shares = self.truth.take(rows), self.weights[rows] / self.weights[rows].sum()
@@ -71,7 +73,8 @@ class _Trials:
             for way in dict.fromkeys([self.onward[index], *node.children]):
                 ends = self._ends(index, rows, way)
                 cost[way] = float(shares @ (paid[ends] + truth.loss_of(decided[ends])))
-            cost[index] = paid[index] + losses.min()
+            if len(nodes) - len(self.sizes) < room:
+                cost[index] = paid[index] + losses.min()
             least = min(cost.values())
             best = next(way for way in cost if cost[way] <= least + _ROUNDING * abs(least))
             if best == index:
@@ -98,7 +101,7 @@ class _Trials:
         return tuple(tuple(chances[index].tolist()) for index in sorted(chances))
 
     def _rows_at(self, index: int) -> NDArray[np.intp]:
-        return np.flatnonzero((index <= self.leaves) & (self.leaves < index + self.sizes[index]))
+        return rows_at(self.leaves, index, self.sizes[index])
 
     def _is_open(self, index: int) -> bool:
         node, rows = self.policy.nodes[index], self._rows_at(index)

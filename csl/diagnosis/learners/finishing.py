@@ -1,19 +1,22 @@
 """From the policy that a search found to the one that users see, priced on the true labels of all rows."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.columns import in_double_precision
-from csl.diagnosis.evaluation import Ledger
+from csl._input.frames import Frame
 from csl.diagnosis.learners.fallbacks import with_safe_fallbacks
 from csl.diagnosis.learners.search_table import SearchTable
 from csl.diagnosis.questions.kinds import as_blank_or_not
-from csl.diagnosis.questions.thresholds import round_threshold
+from csl.diagnosis.questions.thresholds import as_measured, round_threshold
 from csl.diagnosis.training.cases import TrainingCases, leaves_of
 from csl.policy import Node, Policy
+from csl.policy.counting import counted, sums, up_the_tree, with_frequencies
 from csl.policy.editing import with_groups_merged, without_weak_branches
+from csl.policy.pricing import Bill, exceeds
+from csl.policy.requirements import after_tests
 from csl.policy.scores import score_of
 
 _PSEUDO_CASES = 2.0  # Pulls a node's probabilities towards its parent's.
@@ -22,55 +25,56 @@ _PSEUDO_CASES = 2.0  # Pulls a node's probabilities towards its parent's.
 def finish(
     policy: Policy, cases: TrainingCases, table: SearchTable | None = None, min_support: float = 0
 ) -> Policy:
-    """Drop branches that too few real cases take, fill in each node's figures, and choose the fallbacks.
+    """Drop branches that too few real cases take, fill in each node's chances, and choose the fallbacks.
 
     With a table, thresholds are rounded node by node and probabilities smoothed. Without one, as in the
     paper, a column keeps its one threshold and the probabilities are raw frequencies.
     """
-    policy, leaves = _supported(policy, cases, min_support)
-    truth = cases.truth
-    support = _sums(policy, leaves, truth.weights)
+    policy, leaves = supported(policy, cases.frame, cases.truth.weights, cases, min_support)
     if table is None:
-        by_class = [
-            _sums(policy, leaves, truth.weights * (truth.labels == each)) for each in range(truth.n_classes)
-        ]
-        probabilities = np.column_stack(by_class) / np.sum(by_class, axis=0)[:, None]
+        nodes = with_frequencies(counted(policy, leaves, cases.truth)).nodes
     else:
-        probabilities = _smoothed_probabilities(policy, table)
-        policy = cases.policy(_rounded(policy, leaves, support, cases))
-    figures = zip(
-        support.tolist(), _expected_costs(policy, leaves, cases), probabilities.tolist(), strict=True
-    )
-    nodes = [
-        node._replace(support=weight, expected_cost=cost, probabilities=tuple(chances))
-        for node, (weight, cost, chances) in zip(policy.nodes, figures, strict=True)
-    ]
+        probabilities = _smoothed_probabilities(policy, table).tolist()
+        nodes = tuple(
+            node._replace(probabilities=tuple(chances))
+            for node, chances in zip(_rounded(policy, leaves, cases), probabilities, strict=True)
+        )
     return with_safe_fallbacks(cases.policy(with_groups_merged(nodes)), cases)
 
 
-def _up_the_tree(policy: Policy, at_leaves: NDArray[Any], combine: np.ufunc = np.add) -> NDArray[Any]:
-    """Give each question the combination of its children's figures."""
-    figures = at_leaves.copy()
-    for index in reversed(range(len(figures))):
-        if children := policy.nodes[index].children:
-            figures[index] = combine.reduce(figures[list(children)])
-    return figures
+def as_presented(policy: Policy, cases: TrainingCases) -> Policy:
+    """A finished policy with the tests in ``always`` at its top, and the figures of the training cases."""
+    always, root = cases.constraints.always, policy.nodes[0]
+    first = [test for test in always.tests if not root.children or test != cases.test_of.get(root.column)]
+    if exceeds(Bill.of([*first, *always.tests], cases.prices).total, always.total) or any(
+        test not in first for test in Bill.of(first, cases.prices).tests
+    ):
+        first = list(always.tests)  # The first question's own test cannot wait for it.
+    policy = replace(
+        policy,
+        nodes=tuple(after_tests(first, policy.nodes, cases.test_of)),
+        prices=cases.prices,
+        _n_always=len(first),
+        _fallback_chances={index + len(first): each for index, each in policy._fallback_chances.items()},
+    )
+    return counted(policy, leaves_of(policy, cases.frame), cases.truth)
 
 
-def _sums(policy: Policy, leaves: NDArray[np.int32], amounts: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For each node, the sum over the rows that reach it."""
-    return _up_the_tree(policy, np.bincount(leaves, amounts, len(policy.nodes)))
-
-
-def _supported(policy: Policy, cases: TrainingCases, min_support: float) -> tuple[Policy, NDArray[np.int32]]:
-    """The policy without branches that have no real cases, or too few, and the leaf of each case in it."""
-    leaves = leaves_of(policy, cases.frame)
-    support = _sums(policy, leaves, cases.truth.weights)
+def supported(
+    policy: Policy, frame: Frame, weights: NDArray[np.float64], cases: TrainingCases, min_support: float
+) -> tuple[Policy, NDArray[np.int32]]:
+    """The policy without branches that hold no weight, or too little, and the leaf of each row in it."""
+    leaves = leaves_of(policy, frame)
+    support = sums(policy, leaves, weights)
     is_weak = ((support == 0) & ~_may_be_empty(policy, support)) | (support < min_support * (1 - 1e-9))
+    # A question that went may have opened a panel, so that a path now costs more.
+    is_weak |= exceeds(
+        np.array([bill.total for bill in policy._pricing.bills]), cases.constraints.left_to_spend
+    )
     if not is_weak[1:].any():
         return policy, leaves
     nodes = without_weak_branches(policy.nodes, support, is_weak, policy._required_for)
-    return _supported(cases.policy(nodes), cases, min_support)
+    return supported(cases.policy(nodes), frame, weights, cases, min_support)
 
 
 def _may_be_empty(policy: Policy, support: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -81,21 +85,13 @@ def _may_be_empty(policy: Policy, support: NDArray[np.float64]) -> NDArray[np.bo
     return may
 
 
-def _expected_costs(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[float]:
-    """For each node, the mean cost from there on."""
-    truth = cases.truth
-    shares = truth.weights / truth.weights.max()
-    losses = truth.loss_of(Ledger.of_policy(policy, leaves, truth).decisions())
-    at_leaves = (np.bincount(leaves, each, len(policy.nodes)).tolist() for each in (shares, shares * losses))
-    return policy._pricing.expected_costs(*at_leaves)[1]
-
-
-def _rounded(
-    policy: Policy, leaves: NDArray[np.int32], support: NDArray[np.float64], cases: TrainingCases
-) -> list[Node]:
-    """The nodes, with thresholds that are round and divide the real cases as before."""
+def _rounded(policy: Policy, leaves: NDArray[np.int32], cases: TrainingCases) -> list[Node]:
+    """The nodes, with thresholds that are round and divide the real cases as before. The user's own stay."""
+    support = sums(policy, leaves, cases.truth.weights)
     nodes = list(policy.nodes)
     for column in {node.column for node in nodes if node.threshold is not None and not score_of(node.column)}:
+        if column in cases.constraints.thresholds:
+            continue
         cells = cases.frame[column]
         values = cells.astype(np.float64)
         least, greatest = (_extremes(policy, leaves, values, extreme) for extreme in (np.fmin, np.fmax))
@@ -113,7 +109,9 @@ def _rounded(
                     nodes[index] = as_blank_or_not(node, blank=0)
                 else:
                     threshold = round_threshold(node.threshold, below, above, cases.schema[column].kind)
-                    nodes[index] = node._replace(threshold=threshold)
+                    nodes[index] = node._replace(
+                        threshold=as_measured(threshold, cases.schema[column].places)
+                    )
     return nodes
 
 
@@ -131,7 +129,7 @@ def _extremes(
     """For each node, the extreme of the values that reach it, or NaN if all are blank."""
     at_leaves = np.full(len(policy.nodes), np.nan)
     extreme.at(at_leaves, leaves, values)
-    return _up_the_tree(policy, at_leaves, extreme)
+    return up_the_tree(policy, at_leaves, extreme)
 
 
 def _smoothed_probabilities(policy: Policy, table: SearchTable) -> NDArray[np.float64]:
@@ -139,7 +137,7 @@ def _smoothed_probabilities(policy: Policy, table: SearchTable) -> NDArray[np.fl
     sample = table.sample
     leaves = leaves_of(policy, sample.frame())
     totals = np.column_stack(
-        [_sums(policy, leaves, sample.truth.weights * each) for each in table.probabilities.T]
+        [sums(policy, leaves, sample.truth.weights * each) for each in table.probabilities.T]
     )
     parent = {child: index for index, node in enumerate(policy.nodes) for child in node.children}
     probabilities = np.full(totals.shape, 1 / totals.shape[1])

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl.diagnosis.learners.default import largest_sample
-from csl.diagnosis.learners.finishing import finish
+from csl.diagnosis.learners.finishing import as_presented, finish
+from csl.diagnosis.learners.learner import Learned
 from csl.diagnosis.learners.overfitting import default_penalty
 from csl.diagnosis.learners.search_table import SearchTable, in_raw_values
 from csl.diagnosis.progress import Listener
 from csl.diagnosis.questions.kinds import supervised_questions
 from csl.diagnosis.questions.thresholds import entropy
-from csl.diagnosis.training.cases import TrainingCases
-from csl.policy import Node, Policy
+from csl.diagnosis.training.cases import TrainingCases, Variation
+from csl.policy import Node
 from csl.policy.pricing import Bill
 
 _CUTS = 100
@@ -57,10 +58,11 @@ class _GreedyStudent:
     table: SearchTable
     teacher = None
 
-    def learn(self, factor: float, listener: Listener) -> tuple[Policy, None]:
-        cases, table = self.cases.scaled(factor), self.table.scaled(factor)
+    def learn(self, variation: Variation, listener: Listener) -> Learned:
+        cases, table = self.cases.varied(variation), self.table.scaled(variation.factor)
         _, nodes = _Grower(self.learner, cases, table).grow(np.arange(len(table.probabilities)), Bill(), 0, 0)
-        return finish(in_raw_values(nodes, table.questions, cases), cases, table), None
+        policy = finish(in_raw_values(nodes, table.questions, cases), cases, table)
+        return Learned(as_presented(policy, cases), None)
 
 
 class _Split(NamedTuple):

@@ -1,16 +1,24 @@
 """What the ways to learn a policy have in common."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from csl.diagnosis.progress import Listener, Progress
 from csl.diagnosis.teacher.teacher import Teacher
-from csl.diagnosis.training.cases import TrainingCases
+from csl.diagnosis.training.cases import TrainingCases, Variation
 from csl.exceptions import SearchInterrupted
 from csl.policy import Policy
 from csl.problem import Problem
 from csl.result import Result
 from csl.solver import solve
+
+
+class Learned(NamedTuple):
+    policy: Policy
+    #: That of the search behind it, if there was one.
+    result: Result | None
+    #: If the constraints cannot all be met, the message that says so. The policy is then the nearest.
+    shortfall: str | None = None
 
 
 class Learner(Protocol):
@@ -25,8 +33,7 @@ class Student(Protocol):
     @property
     def teacher(self) -> Teacher | None: ...
 
-    def learn(self, factor: float, listener: Listener) -> tuple[Policy, Result | None]:
-        """The policy with every error cost times ``factor``, and the result of any search behind it."""
+    def learn(self, variation: Variation, listener: Listener) -> Learned: ...
 
 
 def search(

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from csl._input.weights import effective_cases
+from csl.costs.truth import Truth
 from csl.diagnosis.evaluation import Ledger
 from csl.diagnosis.learners.search_table import SearchTable
 from csl.diagnosis.questions.thresholds import entropy
 from csl.diagnosis.training.cases import TrainingCases, leaves_of
-from csl.diagnosis.training.truth import Truth
 from csl.policy import Node, Policy
 
 # What a question must save over all the cases together, counted in typical mistakes. Labels are noisier than
@@ -50,15 +50,15 @@ def _typical_error(truth: Truth) -> float:
     return largest and largest * math.sqrt(np.average((stakes / largest) ** 2, weights=truth.weights))
 
 
-def unless_doubtful(policy: Policy, value: float, table: SearchTable, cases: TrainingCases) -> Policy:
-    """The policy, or no test if its saving is small beside the standard error on the real cases.
-
-    ``value`` is the policy's cost on the table that was searched.
-    """
+def unless_doubtful(policy: Policy, table: SearchTable, cases: TrainingCases) -> Policy:
+    """The policy, or no test if its saving on the table is small beside its standard error on real cases."""
     searched, truth = table.sample.truth, cases.truth
-    at_once = np.average(searched.losses(table.probabilities), axis=0, weights=searched.weights)
+    losses = searched.losses(table.probabilities)
+    on_table = Ledger.of_policy(policy, leaves_of(policy, table.sample.frame()), searched)
+    costs = on_table.test_costs() + losses[np.arange(len(losses)), on_table.decisions()]
+    at_once, value = (np.average(each, axis=0, weights=searched.weights) for each in (losses, costs))
     decision = int(np.argmin(at_once))
-    if (saving := float(at_once[decision]) - value) <= 0:
+    if (saving := float(at_once[decision] - value)) <= 0 or not policy.depth:
         return policy
 
     ledger = Ledger.of_policy(policy, leaves_of(policy, cases.frame), truth)

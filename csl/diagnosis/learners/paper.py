@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from csl._input.frames import Columns, Frame
-from csl.diagnosis.learners.finishing import finish
-from csl.diagnosis.learners.learner import search
+from csl.diagnosis.learners.finishing import as_presented, finish
+from csl.diagnosis.learners.learner import Learned, search
 from csl.diagnosis.learners.search_table import in_raw_values, prices_of
 from csl.diagnosis.progress import Listener
 from csl.diagnosis.questions.kinds import Categories, Cuts, Question
 from csl.diagnosis.questions.thresholds import most_informative_cut
-from csl.diagnosis.training.cases import TrainingCases
+from csl.diagnosis.training.cases import TrainingCases, Variation
 from csl.diagnosis.training.sample import Feature
-from csl.policy import Policy
 from csl.problem import Problem
 from csl.result import Result
+
+_COSTS = ("value", "objective", "lower_bound")
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,18 @@ class _PaperStudent:
     questions: list[Question]
     teacher = None
 
-    def learn(self, factor: float, listener: Listener) -> tuple[Policy, Result]:
-        cases = self.cases.scaled(factor)
+    def learn(self, variation: Variation, listener: Listener) -> Learned:
+        cases = self.cases.varied(variation)
+        later, constraints = cases.after_always(), cases.constraints
 
         def present(result: Result) -> Result:
-            return replace(
-                result, policy=finish(in_raw_values(result.policy.nodes, self.questions, cases), cases)
-            )
+            policy = finish(in_raw_values(result.policy.nodes, self.questions, later), later)
+            costs = {name: getattr(result, name) + constraints.always.total for name in _COSTS}
+            return replace(result, policy=as_presented(policy, cases), **costs)
 
-        result = search(
-            _problem(cases, self.questions), {"method": "aostar"} | self.options, listener, present
-        )
-        result = present(result)
-        return result.policy, result
+        options = {"method": "aostar", "max_spend": constraints.left_to_spend} | self.options
+        result = present(search(_problem(later, self.questions), options, listener, present))
+        return Learned(result.policy, result)
 
 
 def paper_problem(X: Any, y: Any, test_costs: Any, error_costs: Any) -> Problem:
@@ -61,7 +61,9 @@ def _questions(cases: TrainingCases) -> list[Question]:
     questions: list[Question] = []
     for column in cases.test_of:
         feature = Feature.of(cases, column, most=None)
-        if feature.categories is None:
+        if feature.thresholds:
+            questions.append(Cuts(feature, np.array(feature.thresholds)))
+        elif feature.categories is None:
             best = most_informative_cut(
                 feature.encode(cases.frame[column]), cases.truth, cases.schema[column].kind
             )

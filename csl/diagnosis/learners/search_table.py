@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from csl._input.frames import Frame
 from csl.costs import PriceList
+from csl.costs.truth import Truth
 from csl.diagnosis.questions.kinds import Question
 from csl.diagnosis.scores.offers import Offer
 from csl.diagnosis.teacher.teacher import Teacher
@@ -16,7 +17,7 @@ from csl.diagnosis.training.cases import TrainingCases, leaves_of
 from csl.diagnosis.training.sample import Feature, Sample
 from csl.policy import Node, Policy
 from csl.policy.editing import without_required_tests
-from csl.policy.nodes import subtree_sizes
+from csl.policy.nodes import rows_at, subtree_sizes
 from csl.policy.scores import Score
 from csl.problem import Problem
 from csl.result import Result
@@ -63,11 +64,14 @@ class SearchTable:
         )
         return replace(self, sample=sample, questions=[*self.questions, *questions])
 
-    def with_weights(self, weights: NDArray[np.float64]) -> "SearchTable":
-        return replace(self, sample=replace(self.sample, truth=replace(self.sample.truth, weights=weights)))
+    def with_truth(self, truth: Truth) -> "SearchTable":
+        return replace(self, sample=replace(self.sample, truth=truth))
 
-    def scaled(self, factor: float) -> "SearchTable":
-        return replace(self, sample=replace(self.sample, truth=self.sample.truth.scaled(factor)))
+    def with_weights(self, weights: NDArray[np.float64]) -> "SearchTable":
+        return self.with_truth(replace(self.sample.truth, weights=weights))
+
+    def scaled(self, factor: float | NDArray[np.float64]) -> "SearchTable":
+        return self.with_truth(self.sample.truth.scaled(factor))
 
 
 def prices_of(tests: Sequence[Any], prices: PriceList, features: Sequence[Feature] = ()) -> PriceList:
@@ -97,14 +101,17 @@ class Draft(NamedTuple):
         nodes = without_required_tests(found.policy.nodes, found.policy._required_for)
         return cls(replace(found, policy=in_raw_values(nodes, table.questions, cases)), table)
 
+    @property
+    def policy(self) -> Policy:
+        return self.result.policy
+
+    def with_policy(self, policy: Policy) -> "Draft":
+        return self._replace(result=replace(self.result, policy=policy))
+
     def rows_at(self) -> list[NDArray[np.intp]]:
         """The table's rows at each node."""
-        policy = self.result.policy
-        leaves = leaves_of(policy, self.table.sample.frame())
-        return [
-            np.flatnonzero((index <= leaves) & (leaves < index + size))
-            for index, size in enumerate(subtree_sizes(policy.nodes))
-        ]
+        leaves = leaves_of(self.policy, self.table.sample.frame())
+        return [rows_at(leaves, *pair) for pair in enumerate(subtree_sizes(self.policy.nodes))]
 
 
 def in_raw_values(nodes: Sequence[Node], questions: Sequence[Question], cases: TrainingCases) -> Policy:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from csl.diagnosis.scores.stages import Induction, Plan, Rows, Stage
 from csl.diagnosis.teacher.simulation import weights_with_copies
 from csl.diagnosis.training.cases import TrainingCases
 from csl.diagnosis.training.sample import Sample
-from csl.policy.pricing import Bill
+from csl.policy.pricing import Bill, exceeds
 
 # A model's outputs are out of fold, so the real rows judge it fairly, and with this many they count for half.
 _CASES_FOR_HALF = 1000
 # Times the default penalty. The plain chart was chosen from very many, on the real rows that now judge it.
 _FOR_THE_CHART_ON_REAL_ROWS = 16
 _LEAST_SHARE = 0.02  # Of the cases, for models to be tried at a node.
+_LEAST_SHARE_IF_QUICK = 0.3
 
 
 class Penalties(NamedTuple):
@@ -49,13 +50,18 @@ class Models:
         times = max(_FOR_THE_CHART_ON_REAL_ROWS * self.real_share, 1)
         return Penalties(default_penalty(table, with_scores=True), times * default_penalty(table))
 
-    def added_to(self, plain: Draft, cases: TrainingCases, penalties: Penalties, max_depth: Any) -> Draft:
+    def added_to(
+        self, plain: Draft, cases: TrainingCases, penalties: Penalties, depth: float, thorough: bool
+    ) -> Draft:
         table = plain.table.with_weights(self.weights)
-        grafting = _Grafting(plain._replace(table=table), self.offers, penalties)
-        best = grafting.best_from(0, np.inf if max_depth is None else max_depth)
-        policy = cases.policy(best.plan.nodes())
-        used = [offer for offer in self.offers if offer.score in policy._scores]
-        return Draft(replace(plain.result, policy=policy, value=best.cost), table.with_scores(used))
+        offers = [offer.under(table.sample.truth.errors.matrix) for offer in self.offers]
+        least_share = _LEAST_SHARE if thorough else _LEAST_SHARE_IF_QUICK
+        grafting = _Grafting(
+            plain._replace(table=table), offers, penalties, least_share, cases.constraints.left_to_spend
+        )
+        policy = cases.policy(grafting.best_from(0, depth).plan.nodes())
+        used = [offer for offer in offers if offer.score in policy._scores]
+        return Draft(replace(plain.result, policy=policy), table.with_scores(used))
 
 
 class _Way(NamedTuple):
@@ -71,18 +77,20 @@ class _Grafting:
     plain: Draft
     offers: list[Offer]
     penalties: Penalties
+    least_share: float
+    max_spend: float
 
     def best_from(self, index: int, depth: float) -> _Way:
         """The cheaper of keeping the node and going on in stages, with at most ``depth`` questions."""
-        rows, bill = self._rows_at[index], self.plain.result.policy._pricing.bills[index]
+        rows, bill = self._rows_at[index], self.plain.policy._pricing.bills[index]
         ways = [self._keeping(index, depth)]
         if depth >= 1 and len(rows):
-            is_large = self._whole.shares[rows].sum() >= _LEAST_SHARE
+            is_large = self._whole.shares[rows].sum() >= self.least_share
             ways.append(self._in_stages(rows, bill, self.offers if is_large else [], depth))
         return min(ways, key=lambda way: way.cost + way.penalties)
 
     def _keeping(self, index: int, depth: float) -> _Way:
-        policy, rows = self.plain.result.policy, self._rows_at[index]
+        policy, rows = self.plain.policy, self._rows_at[index]
         while index in policy._required_for:
             (index,) = policy.nodes[index].children
         node = policy.nodes[index]
@@ -95,11 +103,14 @@ class _Grafting:
         return _Way(Plan(node, plans), sum(costs), sum(penalties) + self.penalties.for_the_chart)
 
     def _in_stages(self, rows: Rows, bill: Bill, offers: list[Offer], depth: float) -> _Way:
-        policy, whole = self.plain.result.policy, self._whole
+        policy, whole = self.plain.policy, self._whole
         stages, later = [], bill
         for offer in offers:
-            tests = dict.fromkeys(policy.test_of[each.column] for each in offer.score.inputs)
-            later = later.with_tests(policy.prices._in_buying_order(list(tests)), policy.prices)
+            later = later.with_set(
+                (policy.test_of[each.column] for each in offer.score.inputs), policy.prices
+            )
+            if exceeds(later.total, self.max_spend):
+                break
             stages.append(Stage(offer.take(rows), later.total))
         induction = replace(whole, shares=whole.shares[rows], losses=whole.losses[:, rows])
         while (best := induction.best(stages, bill.total, np.arange(len(rows)))).plan.depth > depth:

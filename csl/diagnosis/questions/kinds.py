@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl.diagnosis.questions.thresholds import quantile_cuts, tree_cuts
+from csl.diagnosis.questions.thresholds import offered_cuts
 from csl.diagnosis.training.sample import Feature, Sample, category_shares
 from csl.policy import Node
 
@@ -93,10 +93,9 @@ def supervised_questions(
     if not real.features:
         return []
     questions: list[Question] = []
-    for position, (feature, edges) in enumerate(zip(real.features, tree_cuts(real, n_cuts), strict=True)):
+    for position, (feature, cuts) in enumerate(zip(real.features, offered_cuts(real, n_cuts), strict=True)):
         if feature.categories is None:
-            quantiles = quantile_cuts(real.values[:, position], real.truth, n_cuts)
-            questions.append(Cuts(feature, np.union1d(quantiles, edges)))
+            questions.append(Cuts(feature, cuts))
         else:
             questions += _rankings(feature, table.values[:, position], probabilities, table.truth.weights)
     return questions

@@ -12,8 +12,8 @@ from sklearn.tree import DecisionTreeClassifier
 from csl._estimator.bins import midpoints
 from csl._input.cells.times import MICROSECONDS_PER_DAY
 from csl._input.schema import Kind
+from csl.costs.truth import Truth
 from csl.diagnosis.training.sample import Sample
-from csl.diagnosis.training.truth import Truth
 
 _FEWEST_IN_A_TAIL = 8
 
@@ -42,6 +42,19 @@ def most_informative_cut(
     best = int(np.argmax(gains >= gains.max() - 1e-12))  # Rounding must not settle a tie.
     below, above = distinct[best : best + 2].tolist()
     return round_threshold(below / 2 + above / 2, below, above, kind), max(float(gains[best]), 0.0)
+
+
+def offered_cuts(real: Sample, count: int) -> list[NDArray[np.float64]]:
+    """For each numeric feature: the user's own thresholds, or else those of quantiles and of a tree."""
+    offered = []
+    for feature, values, edges in zip(real.features, real.values.T, tree_cuts(real, count), strict=True):
+        is_settled = feature.thresholds or feature.categories is not None
+        offered.append(
+            np.array(feature.thresholds)
+            if is_settled
+            else np.union1d(quantile_cuts(values, real.truth, count), edges)
+        )
+    return offered
 
 
 def quantile_cuts(values: NDArray[np.float64], truth: Truth, count: int) -> NDArray[np.float64]:
@@ -89,6 +102,14 @@ def round_threshold(threshold: float, below: float, above: float, kind: Kind = "
     if candidate == below:  # New cases just above this value would fall on the wrong side.
         candidate = roundest(0.75 * below + 0.25 * above, below / 2 + above / 2)
     return candidate if below <= candidate < above else below
+
+
+def as_measured(threshold: float, places: int | None) -> float:
+    """The greatest value of that many decimals on the threshold's low side: 32.0 for 32.04."""
+    if places is None:
+        return threshold
+    nearest = round(threshold, places)
+    return (nearest if nearest <= threshold else round(nearest - 10.0**-places, places)) + 0.0
 
 
 def _round_time(below: float, above: float, kind: Kind) -> float:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.schema import Kind
-from csl.diagnosis.questions.thresholds import round_threshold
+from csl._input.schema import ColumnSchema
+from csl.diagnosis.questions.thresholds import as_measured, round_threshold
 from csl.diagnosis.scores.logistic import Floats
 from csl.policy.scores import Bands
 
@@ -50,8 +50,8 @@ class Item:
     def span(self) -> float:
         return float(np.ptp(self.worth[self.weights > 0]))
 
-    def printed(self, values: Floats, kind: Kind) -> tuple[Bands, tuple[int, ...]]:
-        """The bands that differ in points, and their points. A cut is a round number among the ``values``."""
+    def printed(self, values: Floats | None, column: ColumnSchema) -> tuple[Bands, tuple[int, ...]]:
+        """The bands that differ in points, and their points. Given ``values``, cuts move to round numbers."""
         known, points = np.flatnonzero(self.weights[:-1]), self.worth.astype(int).tolist()
         if self.fine.groups:
             groups: dict[int, tuple[object, ...]] = {}
@@ -59,7 +59,8 @@ class Item:
                 groups[points[band]] = groups.get(points[band], ()) + self.fine.groups[band]
             return Bands(self.fine.column, groups=tuple(groups.values())), (*groups, points[-1])
         last_of_runs = [band for band, above in pairwise(known) if points[band] != points[above]]
-        cuts = _rounded([self.fine.cuts[band] for band in last_of_runs], values, kind)
+        own = [self.fine.cuts[band] for band in last_of_runs]
+        cuts = tuple(own) if values is None else _rounded(own, values, column)
         by_band = [points[band] for band in (*last_of_runs, known[-1], -1)]
         return Bands(self.fine.column, cuts=cuts), tuple(by_band)
 
@@ -68,20 +69,20 @@ class Item:
         return float(np.average(self.worth, weights=self.weights))
 
 
-def _rounded(cuts: list[float], values: Floats, kind: Kind) -> tuple[float, ...]:
+def _rounded(cuts: list[float], values: Floats, column: ColumnSchema) -> tuple[float, ...]:
     """No cut passes more than a third of a band's rows, so they stay in order."""
     known = np.sort(values[~np.isnan(values)])
     ends = np.searchsorted(known, cuts, side="right")
     sizes = np.diff(ends, prepend=0, append=len(known))
     leeway = np.minimum(np.minimum(sizes[:-1], sizes[1:]) // 3, int(_MOST_PASSED * len(known)))
     rounded = [
-        round_threshold(cut, below, above, kind)
+        round_threshold(cut, below, above, column.kind)
         for cut, below, above in zip(
             cuts, known[ends - 1 - leeway].tolist(), known[ends + leeway].tolist(), strict=True
         )
     ]
-    are_counts = kind == "number" and (known % 1 == 0).all()
-    return tuple(np.floor(rounded).tolist() if are_counts else rounded)
+    are_counts = column.kind == "number" and (known % 1 == 0).all()
+    return tuple(as_measured(cut, 0 if are_counts else column.places) for cut in rounded)
 
 
 def _best_starts(values: Floats, weights: Floats, least_gain: float) -> list[int]:

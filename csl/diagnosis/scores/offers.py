@@ -1,7 +1,7 @@
 """A score with its outputs on the rows to learn from, as columns and questions like any others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +39,15 @@ class Offer:
         """The questions with thresholds, and each row's code for them."""
         questions = [each for each in self.questions if isinstance(each, Cuts)]
         return [(each, each.codes(self.values(each)).astype(np.intp)) for each in questions]
+
+    def under(self, errors: NDArray[np.float64]) -> "Offer":
+        """A model whose verdict is the cheapest decision at these error costs."""
+        if not isinstance(self.score, Model) or np.array_equal(self.score.errors, errors):
+            return self
+        chances = self.outputs[:-1]
+        return Offer(
+            replace(self.score, errors=errors), np.vstack([chances, (chances.T @ errors).argmin(axis=1)])
+        )
 
     def take(self, rows: NDArray[np.intp]) -> "Offer":
         return Offer(self.score, self.outputs[:, rows])

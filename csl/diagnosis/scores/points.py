@@ -40,11 +40,12 @@ class PointsMaker:
         self._real, self._table, self._probabilities, self._schema = real, table, probabilities, schema
         self._terms = Terms.of(real, _CUTS)
         self._bands = self._terms.bands(table.values)
-        self._design, self._input_of = self._terms.bent(self._terms.matrix(self._bands))
+        self._matrix = self._terms.matrix(self._bands)
+        self._design, self._input_of = self._terms.bent(self._matrix)
 
     def for_nested_sets(self, prices: PriceList) -> list[Offer]:
-        matrix, weights = self._terms.matrix(self._bands), self._table.truth.weights
-        sets = nested_sets(self._terms, matrix, self._probabilities, weights, prices)
+        weights = self._table.truth.weights
+        sets = nested_sets(self._terms, self._matrix, self._probabilities, weights, prices)
         return [offer for tests in sets for offer in self.offers(tests, np.arange(len(weights)))]
 
     @one_thread()
@@ -145,7 +146,10 @@ class _Contrast:
 
 def _points(items: dict[int, Item], real: Sample, schema: Schema) -> Points:
     """The items that matter most are essential, unless training had blanks in them."""
-    printed = [item.printed(real.values[:, at], schema[item.fine.column].kind) for at, item in items.items()]
+    printed = [
+        item.printed(None if real.features[at].thresholds else real.values[:, at], schema[item.fine.column])
+        for at, item in items.items()
+    ]
     spreads = [item.spread for item in items.values()]
     essential = min(max(spreads), _ESSENTIAL * sum(spreads))
     reliance = tuple(float(item.spread >= essential and not item.weights[-1]) for item in items.values())

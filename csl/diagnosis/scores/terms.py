@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csl.diagnosis.questions.thresholds import quantile_cuts, tree_cuts
+from csl.diagnosis.questions.thresholds import offered_cuts
 from csl.diagnosis.teacher.design import Design
 from csl.diagnosis.training.sample import Feature, Sample
 from csl.policy.scores import Bands
@@ -29,10 +29,11 @@ class Terms:
     @classmethod
     def of(cls, real: Sample, n_cuts: int) -> Self:
         design, inputs, terms = Design(real), [], []
-        for position, (feature, edges) in enumerate(zip(real.features, tree_cuts(real, n_cuts), strict=True)):
+        for position, (feature, cuts) in enumerate(
+            zip(real.features, offered_cuts(real, n_cuts), strict=True)
+        ):
             values = real.values[:, position]
             if feature.categories is None:
-                cuts = np.union1d(quantile_cuts(values, real.truth, n_cuts), edges)
                 inputs.append(Bands(feature.column, cuts=tuple(cuts.tolist())))
                 typical = _typical_values(values, cuts)
             else:

@@ -1,6 +1,6 @@
 """The teacher: calibrated class probabilities from all tests at once, to fill the loss table with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +25,7 @@ class Teacher:
     """A blend of classifiers, weighted and calibrated on rows that they did not see."""
 
     features: tuple[Feature, ...]
+    fold_of_row: NDArray[np.intp]
     committees: list[Committee]  # One for each fold. Their mean stands in for a refit on all rows.
     shares: NDArray[np.float64]  # The weight of each member.
     prior: NDArray[np.float64]
@@ -38,9 +39,10 @@ class Teacher:
         truth, seed = sample.truth, int(random.integers(2**31))
         prior = truth.class_weights() / sample.n_cases
         members = default_members(sample, seed) if classifier is None else [Member(classifier, "raw")]
-        folds = folds_of(sample.fold_of_rows(random))
+        fold_of_row = sample.fold_of_rows(random)
+        folds = folds_of(fold_of_row)
         if len(folds) < 2 or not sample.features:
-            return cls(sample.features, [], np.zeros(0), prior, sharpness=0.0, has_skill=False)
+            return cls(sample.features, fold_of_row, [], np.zeros(0), prior, sharpness=0.0, has_skill=False)
 
         committees = [Committee(sample.take(seen), members, seed) for seen, _ in folds]
         held_out = np.empty((len(members), len(sample.values), len(prior)))
@@ -48,7 +50,13 @@ class Teacher:
             held_out[:, unseen] = committee.opinions(sample.values[unseen], range(len(members)))
         shares = _best_mixture(held_out[:, np.arange(len(sample.values)), truth.labels], truth.weights)
         sharpness, evidence = _calibration(np.tensordot(shares, held_out, 1), prior, sample)
-        return cls(sample.features, committees, shares, prior, sharpness, evidence >= _LEAST_EVIDENCE)
+        return cls(
+            sample.features, fold_of_row, committees, shares, prior, sharpness, evidence >= _LEAST_EVIDENCE
+        )
+
+    def without(self, fold: int) -> Self:
+        """The part of it that never saw the fold."""
+        return replace(self, committees=self.committees[fold : fold + 1])
 
     @one_thread()
     def probabilities(self, values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,8 +1,8 @@
 """Training cases as a fit sees them: raw columns with their prices, and the truth about each row."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +13,25 @@ from csl._input.frames import Columns, Frame
 from csl._input.inference import learn_column
 from csl._input.schema import Schema, finite
 from csl.costs import PriceList
-from csl.costs.errors import ErrorCosts
+from csl.costs.errors import ErrorCosts, Floats
 from csl.costs.prices import price_columns
+from csl.costs.truth import Truth
+from csl.diagnosis.constraints.constraints import Constraints
+from csl.diagnosis.subgroups import read_subgroups
 from csl.diagnosis.training.misleading_columns import (
     looks_like_identifier,
     warn_of_identifiers,
     warn_of_telling_blanks,
 )
-from csl.diagnosis.training.truth import Truth
 from csl.exceptions import InputError
 from csl.policy import Node, Policy
+
+
+class Variation(NamedTuple):
+    """Other terms for the same cases, as a sweep tries them."""
+
+    factor: float | Floats = 1.0  # For every error cost, or for each [true, decision].
+    min_recall: Mapping[Hashable, float] | None = None  # In place of that of the fit.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +46,7 @@ class TrainingCases:
     schema: Schema  # How the frame was read from X.
     censored: Mapping[Hashable, list[str]]  # Each column's cells such as ">600".
     rows: NDArray[np.intp] | None = None  # Where the rows are in X, if some were dropped.
+    constraints: Constraints = field(default_factory=Constraints)
 
     @classmethod
     def read(
@@ -50,6 +60,7 @@ class TrainingCases:
         classes: Any = None,
         sample_weight: Any = None,
         costs: Any = None,
+        by: Any = None,
     ) -> Self:
         """Check the arguments of a fit, and warn of columns that would mislead it."""
         table = Columns(X)
@@ -59,12 +70,14 @@ class TrainingCases:
             )
         refuse_above(MAX_COLUMNS, len(table.names), "X has {} columns")
         truth = Truth.read(error_costs, y, table.n_rows, classes, sample_weight, costs)
+        truth = replace(truth, subgroups=read_subgroups(by, table.n_rows))
         prices, tests = price_columns(test_costs, table.names, test_of)
         schema, cells, censored = {}, {}, {}
         for column in tests:
             source = table.source(column)
             schema[column] = learn_column(source)
             cells[column] = finite(schema[column].read(source), column)
+            schema[column] = schema[column].as_precise_as(cells[column])
             censored[column] = source.censored() if schema[column].kind == "number" else []
         cases = cls(Frame(cells, table.n_rows), truth, table.names, tests, prices, schema, censored)
         if not truth.weights.all():
@@ -90,9 +103,23 @@ class TrainingCases:
     def take(self, rows: NDArray[np.intp]) -> Self:
         return replace(self, frame=self.frame.take(rows), truth=self.truth.take(rows), rows=None)
 
-    def scaled(self, factor: float) -> Self:
-        """The same cases with every error cost multiplied by ``factor``."""
-        return replace(self, truth=self.truth.scaled(factor))
+    def constrained(self, given: Mapping[str, Any]) -> Self:
+        """The same cases under the constraints among an estimator's arguments."""
+        constraints = Constraints.read(given, self.errors, self.prices, self.test_of, self.schema)
+        return replace(self, constraints=constraints)
+
+    def varied(self, variation: Variation) -> Self:
+        constraints = self.constraints
+        if (recalls := variation.min_recall) is not None:
+            constraints = replace(
+                constraints, min_recall=recalls, assurance=constraints.assurance if recalls else None
+            )
+        return replace(self, truth=self.truth.scaled(variation.factor), constraints=constraints)
+
+    def after_always(self) -> Self:
+        """The same cases at the prices that hold once they have had the tests that every case gets."""
+        taken = self.constraints.always.tests
+        return replace(self, prices=self.prices._after(taken)) if taken else self
 
     def policy(self, nodes: list[Node]) -> Policy:
         """A policy over these columns, prices and decisions."""

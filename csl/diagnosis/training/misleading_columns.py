@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 from csl._input.columns import blanks, factorize, is_numeric
 from csl._input.messages import listing
 from csl._input.weights import effective_cases
-from csl.diagnosis.training.truth import Truth
+from csl.costs.truth import Truth
 from csl.exceptions import CslWarning
 
 _FEWEST_IDENTIFIERS = 20

@@ -11,8 +11,8 @@ from csl._estimator.folds import deal_folds
 from csl._input.columns import factorize, in_double_precision
 from csl._input.frames import Frame
 from csl._input.weights import effective_cases, repeats
+from csl.costs.truth import Truth
 from csl.diagnosis.training.cases import TrainingCases
-from csl.diagnosis.training.truth import Truth
 
 #: A categorical column's rarer values are pooled, and take the fallback of each question.
 MOST_CATEGORIES = 200
@@ -30,11 +30,13 @@ class Feature:
     #: The values that the codes stand for, with None for the blank. The code after the last is any other
     #: value. A numeric column has no categories, and NaN for a blank.
     categories: tuple[Any, ...] | None = None
+    #: The only thresholds that a numeric column may have, if the user gave any.
+    thresholds: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, cases: TrainingCases, column: Hashable, most: int | None = MOST_CATEGORIES) -> Self:
         if cases.schema[column].is_measured:
-            return cls(column, cases.test_of[column])
+            return cls(column, cases.test_of[column], thresholds=cases.constraints.thresholds.get(column, ()))
         codes, values = factorize(cases.frame[column])
         commonest = np.argsort(-np.bincount(codes), kind="stable")[:most]
         return cls(column, cases.test_of[column], tuple(values[code] for code in np.sort(commonest)))

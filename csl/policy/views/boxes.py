@@ -1,19 +1,21 @@
 """What each node of a chart says. Every view for people takes its words from here."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from csl._input.messages import counted
-from csl._input.schema import ColumnSchema
 from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import Node
-from csl.policy.scores import Model, score_of
-from csl.policy.views.branches import side_of
+from csl.policy.scores import Model, Score, score_of
+from csl.policy.views.branches import range_of
+from csl.policy.views.ranges import ranges_at
 from csl.policy.views.scores import score_names
-from csl.policy.views.wording import column_name, money, number, percent, printable
+from csl.policy.views.wording import case_count, column_name, money, number, percent, printable
 
 FALLBACK_MARK = "*"
 FALLBACK_NOTE = f"{FALLBACK_MARK} also takes a blank or an answer that no branch names"
+CHANCE_NOTE = '"Likely" is the estimate for a new case. "3 of 4" counts the past cases there of that class.'
 _MOST_NAMED_ON_FALLBACK = 6
 _MOST_TESTS_NAMED = 4
 
@@ -23,6 +25,8 @@ class Box(NamedTuple):
 
     #: The index of the question above, or None for the root.
     parent: int | None
+    #: The indices of the nodes that it leads to.
+    children: tuple[int, ...]
     depth: int
     #: The answers to that question that lead here.
     answers: str
@@ -34,8 +38,8 @@ class Box(NamedTuple):
     subject: str
     #: A test's price, or how likely a decision is to be right. It may be empty.
     note: str
-    #: The share of the training cases that get here.
-    share: float
+    #: The share of the training cases that get here, or None if no cases were counted.
+    share: float | None
     #: What the tests on the way here have cost.
     cost_so_far: float
 
@@ -50,7 +54,8 @@ class Box(NamedTuple):
 
     @property
     def figures(self) -> list[str]:
-        return [f"{percent(self.share)} of cases", f"{money(self.cost_so_far)} so far"]
+        share = [] if self.share is None else [f"{percent(self.share)} of cases"]
+        return [*share, f"{money(self.cost_so_far)} so far"]
 
     @property
     def lines(self) -> list[str]:
@@ -58,30 +63,31 @@ class Box(NamedTuple):
         return [line for line in (self.heading, self.note, ", ".join(self.figures)) if line]
 
 
-def describe(policy: FlowChart) -> list[Box]:
-    """A box for each of ``policy.nodes``."""
-    all_cases = policy.nodes[0].support or 1.0
+def describe(policy: FlowChart) -> dict[int, Box]:
+    """The boxes, by their index in ``policy.nodes``. Successive thresholds on one column share a box."""
+    all_cases, boxes, names = policy.nodes[0].support, {}, score_names(policy)
     arrivals: dict[int, tuple[int | None, int, str, bool]] = {0: (None, 0, "", False)}
-    boxes, names = [], score_names(policy)
     for index, (node, bill) in enumerate(zip(policy.nodes, policy._pricing.bills, strict=True)):
+        if index not in arrivals:
+            continue
         if score := score_of(node.column):
             action = _score_question(policy, index, names[score])
         else:
-            action = _question(policy, index) if node.children else _decision(policy, node)
-        boxes.append(Box(*arrivals.pop(index), *action, node.support / all_cases, bill.total))
-        for position, child in enumerate(node.children):
-            branch = (
-                _score_branch(policy, node, position)
-                if score
-                else _branch(node, position, policy._schema[node.column])
-            )
-            arrivals[child] = (index, boxes[-1].depth + 1, *branch)
+            action = _question(policy, index) if node.children else _decision(policy, index)
+        parent, depth, answers, is_fallback = arrivals.pop(index)
+        branches = (
+            _groups(policy, node) if node.threshold is None or not node.children else _ranges(policy, index)
+        )
+        share = node.support / all_cases if all_cases else None
+        boxes[index] = Box(parent, tuple(branches), depth, answers, is_fallback, *action, share, bill.total)
+        arrivals |= {child: (index, depth + 1, *each) for child, each in branches.items()}
     return boxes
 
 
-def footnotes(boxes: list[Box]) -> list[str]:
-    """What a reader needs to be told about the marks in these boxes."""
-    return [FALLBACK_NOTE] if any(box.is_fallback for box in boxes) else []
+def footnotes(policy: FlowChart, boxes: Iterable[Box]) -> list[str]:
+    """What a reader needs to be told about the marks and figures in these boxes."""
+    has_chances = bool(policy._counts) and not set(policy.classes).isdisjoint(policy.decisions)
+    return [FALLBACK_NOTE] * any(box.is_fallback for box in boxes) + [CHANCE_NOTE] * has_chances
 
 
 def _question(policy: FlowChart, index: int) -> tuple[str, str, str]:
@@ -92,7 +98,9 @@ def _question(policy: FlowChart, index: int) -> tuple[str, str, str]:
     note = f"price {money(policy._pricing.prices[index])}"
     if test != node.column:
         note += f" for test {test}" if type(test) is int else f" for {printable(test)}"
-    if index in policy._required_for:
+    if index < policy._n_always:
+        note += ", for every case"
+    elif index in policy._required_for:
         note += f", needed for {column_name(policy._required_for[index])}"
     elif len(node.children) == 1 and test in policy.prices.panels:
         note += ", opens its panel"
@@ -112,48 +120,79 @@ def _score_question(policy: FlowChart, index: int, name: str) -> tuple[str, str,
     return "test", name, f"price {money(pricing.prices[index])} for {tests}"
 
 
-def _decision(policy: FlowChart, node: Node) -> tuple[str, str, str]:
-    probability = dict(zip(policy.classes, node.probabilities, strict=False)).get(node.decision)
-    return "decide", printable(node.decision), "" if probability is None else f"{percent(probability)} likely"
+def _decision(policy: FlowChart, index: int) -> tuple[str, str, str]:
+    node, figures = policy.nodes[index], []
+    if (chance := dict(zip(policy.classes, node.probabilities, strict=False)).get(node.decision)) is not None:
+        figures.append(f"{percent(chance)} likely")
+    if policy._counts:
+        own = dict(zip(policy.classes, policy._counts[index], strict=True)).get(node.decision)
+        total = case_count(node.support)
+        is_of_class = own is not None and node.support
+        figures.append(
+            f"{case_count(own or 0)} of {total}"
+            if is_of_class
+            else f"{total} past case{'s' * (total != '1')}"
+        )
+    return "decide", printable(node.decision), ", ".join(figures)
 
 
-def _branch(node: Node, position: int, column: ColumnSchema) -> tuple[str, bool]:
-    """The answers that lead to a node's child, and whether unnamed ones do too."""
+def _groups(policy: FlowChart, node: Node) -> dict[int, tuple[str, bool]]:
+    """By child: the answers that lead to it, and whether unnamed ones do too."""
     if len(node.children) == 1:
-        return "any result", False
-    child = node.children[position]
-    is_fallback = child == node.fallback
-    if node.threshold is not None and position > 1 and is_fallback and node.blank is None:
-        return "(blank)", False
-    if node.threshold is not None:
-        named = side_of(node.threshold, position, column)
-        is_fallback &= node.blank is None  # Every number is on one side, so only a blank can be unnamed.
-    elif is_fallback and not any(node.groups) and child != node.blank:
-        return "not blank", False
-    elif is_fallback and len(node.groups[position]) > _MOST_NAMED_ON_FALLBACK:
-        named = "any other answer"
+        return {node.children[0]: ("any result", False)}
+    branches = {}
+    for child, group in zip(node.children, node.groups, strict=False):
+        is_fallback = child == node.fallback
+        if score_of(node.column):
+            named = ", ".join(printable(policy.decisions[each]) for each in group)
+        elif is_fallback and not any(node.groups) and child != node.blank:
+            named, is_fallback = "not blank", False
+        elif is_fallback and len(group) > _MOST_NAMED_ON_FALLBACK:
+            named = "any other answer"
+        else:
+            named = ", ".join(map(printable, group))
+        branches[child] = (
+            (_or_blank(named) if child == node.blank else named or "any other answer"),
+            is_fallback,
+        )
+    return branches
+
+
+def _ranges(policy: FlowChart, index: int) -> dict[int, tuple[str, bool]]:
+    """The same for thresholds. Every number is in a range, so only a blank can be unnamed."""
+    column, (ranges, blank, unseen_at) = policy.nodes[index].column, ranges_at(policy, index)
+    score = score_of(column)
+    branches = {
+        child: (
+            _score_range(low, high, score) if score else range_of(low, high, policy._schema[column]),
+            False,
+        )
+        for low, high, child in ranges
+    }
+    if blank not in branches:
+        branches[blank] = "no score" if score else "(blank)", False
+    elif unseen_at is None:
+        branches[blank] = _or_blank(branches[blank][0]), False
     else:
-        named = ", ".join(map(printable, node.groups[position]))
-    if child == node.blank:
-        named = f"{named} or blank" if named else "(blank)"
-    return named or "any other answer", is_fallback
+        branches[blank] = branches[blank][0], not score or score.can_be_unknown
+    return branches
 
 
-def _score_branch(policy: FlowChart, node: Node, position: int) -> tuple[str, bool]:
-    score = node.column.score
-    is_fallback = node.children[position] == node.fallback
-    if _is_verdict(node):
-        named = ", ".join(printable(policy.decisions[each]) for each in node.groups[position])
-        return named or "any other answer", is_fallback
-    if position > 1:
-        return "no score", False
-    assert node.threshold is not None
+def _or_blank(named: str) -> str:
+    return f"{named} or blank" if named else "(blank)"
+
+
+def _score_range(low: float | None, high: float | None, score: Score) -> str:
     if isinstance(score, Model):
-        named = f"{'≤>'[position]} {number(100 * node.threshold, 12)}%"
-    else:
-        points = math.floor(node.threshold) + position
-        named = f"{'≤≥'[position]} {counted(points, 'point')}"
-    return named, is_fallback and score.can_be_unknown
+        sides = (
+            f"{sign} {number(100 * cut, 12)}%" for sign, cut in ((">", low), ("≤", high)) if cut is not None
+        )
+        return " and ".join(sides)
+    if low is None or high is None:
+        is_high = high is None
+        return f"{'≤≥'[is_high]} {counted(math.floor((low if is_high else high) or 0) + is_high, 'point')}"
+    least, most = math.floor(low) + 1, math.floor(high)
+    return f"{least} to " * (least != most) + counted(most, "point")
 
 
 def _is_verdict(node: Node) -> bool:

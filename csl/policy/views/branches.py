@@ -87,14 +87,20 @@ def number_just_above(threshold: float) -> float | None:
 
 def side_of(threshold: float, position: int, column: ColumnSchema) -> str:
     """The same condition for people to read, for the child at this position."""
-    if threshold == math.inf or position > 1:
-        return "any number" if position == 0 else ""
     above = number_just_above(threshold)
     if above is None:
         return f"{'≤>'[position]} {measurement(threshold, column)}"
     if column.kind == "date" and above % 1 == 0:  # The threshold is the last moment of a day.
         return f"{'≤>'[position]} {measurement(above - 1, column).removesuffix(' 00:00:00')}"
     return f"{'<≥'[position]} {measurement(above, column)}"
+
+
+def range_of(low: float | None, high: float | None, column: ColumnSchema) -> str:
+    """The values above ``low`` and up to ``high``, for people to read. None is no end."""
+    sides = [(cut, side) for cut, side in ((low, 1), (high, 0)) if cut is not None]
+    if column.is_yes_or_no and len(sides) == 1 and 0 <= sides[0][0] < 1:
+        return "no" if low is None else "yes"
+    return " and ".join(side_of(cut, side, column) for cut, side in sides) or "any number"
 
 
 def not_a_literal(value: object, language: str) -> InputError:

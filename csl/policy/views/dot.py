@@ -16,12 +16,12 @@ def render(policy: FlowChart) -> str:
     boxes = describe(policy)
     font = f'fontname="Helvetica", fontsize=11, fontcolor="{INK}"'
     lines = [
-        f"graph [ordering=out, {font}, label={_label(*footnotes(boxes))}];",
+        f"graph [ordering=out, {font}, label={_label(*footnotes(policy, boxes.values()))}];",
         f'node [shape=box, style="rounded,filled", {font}];',
         f'edge [color="{LINE}", {font}];',
     ]
-    for index, (node, box) in enumerate(zip(policy.nodes, boxes, strict=True)):
-        strong, pale = colours_of(node, policy)
+    for index, box in boxes.items():
+        strong, pale = colours_of(policy.nodes[index], policy)
         label = _label(*box.lines)
         lines.append(f'n{index} [label={label}, color="{strong}", fillcolor="{pale}"];')
         if index:
@@ -33,7 +33,7 @@ def render(policy: FlowChart) -> str:
 
 
 def _label(*paragraphs: str) -> str:
-    lines = [line for paragraph in paragraphs for line in wrap(paragraph, _WIDEST_TEXT, max_lines=12)]
+    lines = [line for paragraph in paragraphs for line in wrap(paragraph, _WIDEST_TEXT, max_lines=None)]
     return '"' + "\\n".join(line.translate(_ESCAPES) for line in lines) + '"'
 
 

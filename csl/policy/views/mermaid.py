@@ -23,20 +23,20 @@ def render(policy: FlowChart) -> str:
     """A flowchart in which node ``i`` is named ``n<i>``."""
     boxes = describe(policy)
     lines = []
-    for index, (node, box) in enumerate(zip(policy.nodes, boxes, strict=True)):
+    for index, box in boxes.items():
         label = _label(*box.lines)
-        lines.append(f"n{index}[{label}]" if node.children else f"n{index}({label})")
+        lines.append(f"n{index}[{label}]" if box.children else f"n{index}({label})")
         if index:
             lines.append(f"n{box.parent} -->|{_label(box.branch)}| n{index}")
-    for index, node in enumerate(policy.nodes):
-        strong, pale = colours_of(node, policy)
+    for index in boxes:
+        strong, pale = colours_of(policy.nodes[index], policy)
         lines.append(f"style n{index} fill:{pale},stroke:{strong},color:{INK}")
     for position, table in enumerate(score_tables(policy)):
         lines += [
             f"score{position}[{_label(*table.lines)}]",
             f"style score{position} fill:#fff,stroke:{LINE},color:{INK}",
         ]
-    if notes := footnotes(boxes):
+    if notes := footnotes(policy, boxes.values()):
         lines += [f"note[{_label(*notes)}]", "style note fill:none,stroke:none"]
     return "flowchart TD\n" + "".join(f"    {line}\n" for line in lines)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from csl._input.schema import ColumnSchema
 from csl.policy.flow_chart import FlowChart
 from csl.policy.scores import Bands, Points, Score
-from csl.policy.views.branches import side_of
+from csl.policy.views.branches import range_of
 from csl.policy.views.wording import column_name, printable
 
 HEADINGS = ("Item", "Result", "Points", "If unknown")
@@ -86,9 +86,4 @@ def _labels(bands: Bands, column: ColumnSchema) -> list[str]:
             ", ".join("(blank)" if each is None else printable(each) for each in group)
             for group in bands.groups
         ]
-    ends = [None, *bands.cuts, None]
-    return [
-        " and ".join(side_of(cut, side, column) for cut, side in ((low, 1), (high, 0)) if cut is not None)
-        or "any number"
-        for low, high in pairwise(ends)
-    ]
+    return [range_of(low, high, column) for low, high in pairwise([None, *bands.cuts, None])]

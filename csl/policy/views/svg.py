@@ -40,8 +40,8 @@ class _Card(NamedTuple):
 class _Placement(NamedTuple):
     """The cards, the top left corner of each, and the size of them all."""
 
-    cards: list[_Card]
-    corners: list[tuple[float, float]]
+    cards: dict[int, _Card]
+    corners: dict[int, tuple[float, float]]
     width: float
     height: float
     downwards: bool
@@ -64,11 +64,11 @@ def draw(policy: FlowChart, tables: Sequence[ScoreTable] = ()) -> Picture:
     """The picture. The card of node ``i``, and the arrow to it, have the attribute ``data-node="i"``."""
     boxes = describe(policy)
     placement = min(
-        (_place(policy, boxes, downwards) for downwards in (True, False)),
+        (_place(boxes, downwards) for downwards in (True, False)),
         key=lambda it: max(1, it.width / _PAGE[0], it.height / _PAGE[1]),
     )
 
-    notes = [_Line(note, _SMALL, MUTED) for note in footnotes(boxes)]
+    notes = [_Line(note, _SMALL, MUTED) for note in footnotes(policy, boxes.values())]
     scores = draw_tables(tables, placement.height + _height(notes), placement.width)
     widths = [placement.width, scores.width, *(text_width(note.text, _SMALL) for note in notes)]
     width = round(max(widths) + 2 * _MARGIN)
@@ -78,10 +78,10 @@ def draw(policy: FlowChart, tables: Sequence[ScoreTable] = ()) -> Picture:
         f'viewBox="{-_MARGIN} {-_MARGIN} {width} {height}" font-family="{FONT}" role="img" '
         f'aria-label="A flow chart of tests and decisions">',
         f'<rect x="{-_MARGIN}" y="{-_MARGIN}" width="{width}" height="{height}" rx="8" fill="#fff"/>',
-        *(_arrow(index, box, placement) for index, box in enumerate(boxes) if index),
+        *(_arrow(index, box, placement) for index, box in boxes.items() if index),
         *(
-            _draw_card(index, boxes[index], placement, colours_of(node, policy))
-            for index, node in enumerate(policy.nodes)
+            _draw_card(index, box, placement, colours_of(policy.nodes[index], policy))
+            for index, box in boxes.items()
         ),
         *_draw_lines(notes, 0, placement.height + _LEADING),
         f"{scores.markup}</svg>\n",
@@ -93,7 +93,9 @@ def _card(box: Box, downwards: bool) -> _Card:
     """Room is scarce across a level, so a card is narrow in a chart that grows downwards, and else low."""
 
     def lines(text: str, size: float, colour: str, bold: bool = False) -> list[_Line]:
-        return [_Line(line, size, colour, bold) for line in wrap(text, _WIDEST_TEXT, size, bold)]
+        return [
+            _Line(line, size, colour, bold) for line in wrap(text, _WIDEST_TEXT, size, bold, max_lines=None)
+        ]
 
     header = lines(box.branch, 12.5, "#fff", bold=True)
     body = lines(box.heading, 13.5, INK, bold=True) + lines(box.note, _SMALL, INK)
@@ -106,11 +108,14 @@ def _height(lines: list[_Line]) -> float:
     return sum(line.size + _LEADING for line in lines) + _LEADING if lines else 0
 
 
-def _place(policy: FlowChart, boxes: list[Box], downwards: bool) -> _Placement:
+def _place(by_index: dict[int, Box], downwards: bool) -> _Placement:
+    boxes, position = list(by_index.values()), {index: at for at, index in enumerate(by_index)}
     cards = [_card(box, downwards) for box in boxes]
     widths, heights = [card.width for card in cards], [card.height for card in cards]
     breadths, thicknesses = (widths, heights) if downwards else (heights, widths)
-    centres = layout.centres([node.children for node in policy.nodes], breadths, _SIBLING_GAP)
+    centres = layout.centres(
+        [[position[each] for each in box.children] for box in boxes], breadths, _SIBLING_GAP
+    )
     starts = layout.level_starts([box.depth for box in boxes], thicknesses, _LEVEL_GAP)
     corners = [
         _oriented(centre - breadth / 2, starts[box.depth], downwards)
@@ -118,7 +123,13 @@ def _place(policy: FlowChart, boxes: list[Box], downwards: bool) -> _Placement:
     ]
     width = max(x + width for (x, _), width in zip(corners, widths, strict=True))
     height = max(y + height for (_, y), height in zip(corners, heights, strict=True))
-    return _Placement(cards, corners, width, height, downwards)
+    return _Placement(
+        dict(zip(by_index, cards, strict=True)),
+        dict(zip(by_index, corners, strict=True)),
+        width,
+        height,
+        downwards,
+    )
 
 
 def _oriented(across: float, along: float, downwards: bool) -> tuple[float, float]:
@@ -145,7 +156,7 @@ def _arrow(index: int, box: Box, placement: _Placement) -> str:
     return (
         f'<g class="arrow" data-node="{index}" fill="{LINE}" stroke="{LINE}" stroke-linejoin="round">'
         f'<polyline points="{points((source, leaves), (source, turn), (target, turn), (target, neck))}" '
-        f'fill="none" stroke-width="{1.2 + 3.3 * box.share:.1f}"/>'
+        f'fill="none" stroke-width="{1.2 + 3.3 * (box.share or 0):.1f}"/>'
         f'<polygon points="{points((target - 5, neck), (target + 5, neck), (target, arrives - 1))}"/></g>'
     )
 

@@ -4,7 +4,6 @@ import heapq
 from textwrap import wrap
 
 from csl.policy.flow_chart import FlowChart
-from csl.policy.nodes import subtree_sizes
 from csl.policy.views.boxes import Box, describe, footnotes
 from csl.policy.views.scores import HEADINGS, ScoreTable, score_tables
 from csl.policy.views.wording import aligned, money, percent, terminal_width
@@ -26,10 +25,14 @@ def render(policy: FlowChart, *, ascii: bool = False, max_nodes: int | None = No
 def without_scores(policy: FlowChart, *, ascii: bool = False, max_nodes: int | None = None) -> str:
     """A line for each node, with its share of the cases and the cost so far."""
     boxes = describe(policy)
-    lines = _outline(policy, boxes, _unfolded(policy, max_nodes or len(boxes)))
-    rows = [("", "cases", "cost so far")]
+    lines = _outline(boxes, _unfolded(boxes, max_nodes or len(boxes)))
+    rows = [("", "" if boxes[0].share is None else "cases", "cost so far")]
     rows += [
-        (line.translate(_ASCII) if ascii else line, percent(box.share), money(box.cost_so_far))
+        (
+            line.translate(_ASCII) if ascii else line,
+            "" if box.share is None else percent(box.share),
+            money(box.cost_so_far),
+        )
         for line, box in lines
     ]
     widths = [terminal_width(line) for line, _, _ in rows]
@@ -38,7 +41,7 @@ def without_scores(policy: FlowChart, *, ascii: bool = False, max_nodes: int | N
         f"{line}{' ' * (margin - width)}  {share:>5}  {cost:>11}"
         for (line, share, cost), width in zip(rows, widths, strict=True)
     ]
-    return "\n".join(table + footnotes([box for _, box in lines]))
+    return "\n".join(table + footnotes(policy, [box for _, box in lines]))
 
 
 def _score_table(table: ScoreTable, ascii: bool) -> str:
@@ -52,13 +55,15 @@ def _score_table(table: ScoreTable, ascii: bool) -> str:
     return "\n".join(lines)
 
 
-def _outline(policy: FlowChart, boxes: list[Box], unfolded: set[int]) -> list[tuple[str, Box]]:
-    sizes = subtree_sizes(policy.nodes)
+def _outline(boxes: dict[int, Box], unfolded: set[int]) -> list[tuple[str, Box]]:
+    sizes: dict[int, int] = {}
+    for index, box in reversed(boxes.items()):
+        sizes[index] = 1 + sum(sizes[child] for child in box.children)
     lines = []
     pending = [(0, "", "")]  # A node, what starts its own line, and what starts the lines under it.
     while pending:
         index, lead, indent = pending.pop()
-        box, children = boxes[index], policy.nodes[index].children
+        box, children = boxes[index], boxes[index].children
         line = f"{lead}{box.branch} → " if index else ""
         line += f"{box.verb} {box.subject}" + (f" ({box.note})" if box.note else "")
         if index in unfolded:
@@ -70,17 +75,17 @@ def _outline(policy: FlowChart, boxes: list[Box], unfolded: set[int]) -> list[tu
     return lines
 
 
-def _unfolded(policy: FlowChart, max_nodes: int) -> set[int]:
+def _unfolded(boxes: dict[int, Box], max_nodes: int) -> set[int]:
     """The nodes whose branches are shown: the root, then the busiest for as long as there is room."""
     unfolded: set[int] = set()
     room = max_nodes - 1
     busiest = [(0.0, 0)]
     while busiest:
         _, index = heapq.heappop(busiest)
-        children = policy.nodes[index].children
+        children = boxes[index].children
         if len(children) <= room or index == 0:
             unfolded.add(index)
             room -= len(children)
             for child in children:
-                heapq.heappush(busiest, (-policy.nodes[child].support, child))
+                heapq.heappush(busiest, (-(boxes[child].share or 0), child))
     return unfolded

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
@@ -22,14 +22,20 @@ def printable(value: object) -> str:
     return text if text.strip() else f'"{text}"'
 
 
+def isolated(text: str) -> str:
+    """Text that runs from right to left, marked so that it does not carry off the figures beside it."""
+    is_leftward = any(unicodedata.bidirectional(character) in ("R", "AL") for character in text)
+    return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}" if is_leftward else text
+
+
 def column_name(column: object) -> str:
     """A column or a test, which is known by its position if it has no name."""
     return f"column {column}" if type(column) is int else printable(column)
 
 
-def mistake(true: object, decision: object) -> str:
+def mistake(true: object, decision: object, write: Callable[[object], str] = printable) -> str:
     """One cell of the table of error costs."""
-    return f"{printable(true)}, decided {'rightly' if true == decision else printable(decision)}"
+    return f"{write(true)}, decided {'rightly' if true == decision else write(decision)}"
 
 
 def number(value: float, digits: int = 15) -> str:
@@ -47,7 +53,9 @@ def measurement(value: float, column: ColumnSchema) -> str:
             return str(timedelta(value)).removesuffix(", 0:00:00")
     if column.unit == "%":
         return f"{number(100 * value, 14)}%"
-    return f"{number(value)} {printable(column.unit)}" if column.unit else number(value)
+    is_as_measured = column.places and round(value, column.places) == value
+    digits = f"{value:.{column.places}f}" if is_as_measured else number(value)
+    return f"{digits} {printable(column.unit)}" if column.unit else digits
 
 
 def money(amount: float) -> str:
@@ -63,6 +71,16 @@ def percent(share: float) -> str:
     if 1e-12 < to_the_end < 0.001:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share:.1%}" if 1e-12 < to_the_end < 0.0095 else f"{share:.0%}"
+
+
+def tenths(share: float) -> str:
+    """Per cents with one decimal, so that 71 of 75 is not taken for 95%."""
+    return percent(share) if 1e-12 < min(share, 1 - share) < 0.001 else f"{share:.1%}"
+
+
+def case_count(weight: float) -> str:
+    """A number of cases, which has a fraction if they are weighted."""
+    return f"{weight:,.0f}" if abs(weight) >= 100 else number(weight, digits=3)
 
 
 def terminal_width(text: str) -> int:

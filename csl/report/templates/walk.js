@@ -1,26 +1,28 @@
 // Click through one case. Users' text is only ever set as textContent, so it cannot become markup.
 "use strict";
 const element = (id) => document.getElementById(id);
-const steps = JSON.parse(element("steps").textContent);
-const chart = document.querySelector("#policy .chart");
+const { steps, unseen } = JSON.parse(element("steps").textContent);
+const policy = element("policy");
 const path = [{ node: 0 }]; // The nodes passed, each with the answer that led to it.
 
-function choice([answer, node, unseen]) {
+function choice([answer, node, unseenAt]) {
   const button = document.createElement("button");
   button.type = "button";
   button.textContent = answer;
-  button.onclick = () => move(() => path.push({ node, answer, unseen }));
+  // The second click of a double click would land on a button of the next question.
+  button.onclick = (event) => event.detail > 1 || move(() => path.push({ node, answer, unseenAt }));
+  button.onkeydown = (event) => { if (event.repeat) event.preventDefault(); };
   return button;
 }
 
 // As in Policy.next_step: an unseen answer is no evidence, and after a second such test nothing more is claimed.
 function chances() {
   const end = path.at(-1).node;
-  const unseen = path.flatMap(({ node, unseen }, i) => (unseen ? [{ question: path[i - 1].node, fallback: node }] : []));
-  if (!unseen.length) return steps[end].chances;
-  const first = steps[unseen[0].question];
-  const knownTo = unseen.find(({ question }) => steps[question].test !== first.test)?.question ?? end;
-  return first.fallback_chances[knownTo - unseen[0].fallback];
+  const questions = path.map(({ unseenAt }) => unseenAt).filter(Number.isInteger);
+  if (!questions.length) return steps[end].chances;
+  const first = unseen[questions[0]];
+  const knownTo = questions.find((question) => unseen[question].test !== first.test) ?? end;
+  return first.chances[knownTo - first.fallback];
 }
 
 function show() {
@@ -34,22 +36,31 @@ function show() {
 
   const passed = new Set(path.map(({ node }) => node));
   const open = new Set(step.choices.map(([, node]) => node));
-  for (const part of chart.querySelectorAll("[data-node]")) {
+  for (const part of policy.querySelectorAll("[data-node]")) {
     const node = Number(part.dataset.node);
     part.classList.toggle("passed", path.length > 1 && passed.has(node));
     part.classList.toggle("faded", path.length > 1 && !passed.has(node) && !open.has(node));
+    if (part.tagName === "SUMMARY" && passed.has(node)) part.parentElement.open = true;
   }
 }
 
 function move(change) {
   change();
   show();
-  chart.querySelector(".card[data-node='" + path.at(-1).node + "']").scrollIntoView({ block: "nearest", inline: "nearest" });
-  // The button that had the focus is gone, and the keyboard must not lose its place.
-  (element("choices").firstChild ?? element("restart")).focus({ preventScroll: true });
+  policy.querySelector(`:is(.line, .card)[data-node="${path.at(-1).node}"]`).scrollIntoView({ block: "nearest", inline: "nearest" });
+  // The button that had the focus is gone. At a decision it goes to the result, where Enter does nothing.
+  (element("choices").firstChild ?? element("step")).focus({ preventScroll: true });
+}
+
+// A picture that is wider than its frame opens at its root.
+function centre(frame) {
+  const [root, around] = [frame.querySelector(".card"), frame].map((each) => each.getBoundingClientRect());
+  frame.scrollLeft += root.left + root.width / 2 - (around.left + around.width / 2);
 }
 
 element("back").onclick = () => move(() => path.pop());
 element("restart").onclick = () => move(() => path.splice(1));
 element("walk").hidden = false;
 show();
+document.querySelectorAll(".chart").forEach(centre);
+document.addEventListener("toggle", ({ target }) => target.querySelectorAll(".chart").forEach(centre), true);

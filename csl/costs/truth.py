@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.targets import Labels
-from csl._input.weights import row_weights
-from csl.costs.errors import ErrorCosts, expected_costs, incurred_costs
+from csl._input.weights import repeats, row_weights
+from csl.costs.errors import ErrorCosts, Floats, expected_costs, incurred_costs
 from csl.exceptions import InputError
 
 
@@ -19,6 +19,7 @@ class Truth:
     errors: ErrorCosts
     labels: NDArray[np.intp]  # Indices into errors.classes.
     weights: NDArray[np.float64]
+    subgroups: Labels | None = None
 
     @classmethod
     def read(
@@ -38,14 +39,23 @@ class Truth:
         return len(self.errors.classes)
 
     def take(self, rows: NDArray[np.intp]) -> Self:
-        return type(self)(self.errors.take(rows), self.labels[rows], self.weights[rows])
+        subgroups = self.subgroups and self.subgroups._replace(codes=self.subgroups.codes[rows])
+        return type(self)(self.errors.take(rows), self.labels[rows], self.weights[rows], subgroups)
 
-    def scaled(self, factor: float) -> Self:
-        """The same cases with every error cost multiplied by ``factor``."""
-        return replace(self, errors=self.errors.scaled(factor))
+    def scaled(self, factor: float | Floats, surcharge: float | Floats = 0.0) -> Self:
+        """The same cases at other error costs."""
+        return replace(self, errors=self.errors.scaled(factor, surcharge))
 
     def class_weights(self) -> NDArray[np.float64]:
         return np.asarray(np.bincount(self.labels, self.weights, self.n_classes), dtype=np.float64)
+
+    def class_cases(self) -> NDArray[np.float64]:
+        """How many cases each class has, as evidence: weights that are no counts add none."""
+        if (counts := repeats(self.weights)) is not None:
+            return np.asarray(np.bincount(self.labels, counts, self.n_classes), dtype=np.float64)
+        shares = self.weights / self.weights.max()
+        total, squares = (np.bincount(self.labels, each, self.n_classes) for each in (shares, shares**2))
+        return np.divide(total**2, squares, out=np.zeros(self.n_classes), where=squares > 0)
 
     def certainties(self) -> NDArray[np.float64]:
         """The labels as probabilities of 0 and 1, [row, class]."""

@@ -1,0 +1,1 @@
+"""What a policy must keep to, and the search for the cheapest one that does."""

@@ -1,0 +1,187 @@
+"""The constraints of a fit, read from its arguments."""
+
+import math
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from csl._input.arguments import finite_number, non_negative_number, whole_number
+from csl._input.columns import plain
+from csl._input.messages import did_you_mean, listing, quoted
+from csl._input.schema import Schema
+from csl.costs import PriceList
+from csl.costs.errors import CostAxes
+from csl.costs.truth import Truth
+from csl.exceptions import InputError
+from csl.policy.pricing import Bill, exceeds
+from csl.policy.views.wording import money, number
+
+#: The estimator's arguments that are constraints.
+NAMES = ("min_recall", "assurance", "max_spend", "max_mean_spend", "max_leaves", "always", "thresholds")
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """A limit that was not set is infinite."""
+
+    min_recall: Mapping[Hashable, float] = field(default_factory=dict)
+    assurance: float | None = None
+    max_spend: float = math.inf
+    max_mean_spend: float = math.inf
+    max_leaves: float = math.inf
+    #: The tests that every case gets first, with any that they require.
+    always: Bill = field(default_factory=Bill)
+    thresholds: Mapping[Hashable, tuple[float, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def read(
+        cls,
+        given: Mapping[str, Any],
+        axes: CostAxes,
+        prices: PriceList,
+        test_of: Mapping[Any, Any],
+        schema: Schema,
+    ) -> Self:
+        """``given`` has an argument for each of ``NAMES``."""
+        is_set = {name: given[name] is not None for name in NAMES}
+        max_spend, max_mean_spend = (
+            math.inf if given[name] in (None, math.inf) else non_negative_number(given[name], name)
+            for name in ("max_spend", "max_mean_spend")
+        )
+        constraints = cls(
+            _recalls(given["min_recall"], axes) if is_set["min_recall"] else {},
+            _assurance(given["assurance"]) if is_set["assurance"] else None,
+            max_spend,
+            max_mean_spend,
+            whole_number(given["max_leaves"], "max_leaves", least=1) if is_set["max_leaves"] else math.inf,
+            Bill().with_set(_tests(given["always"], test_of) if is_set["always"] else (), prices),
+            _thresholds(given["thresholds"], test_of, schema) if is_set["thresholds"] else {},
+        )
+        if is_set["assurance"] and not constraints.min_recall:
+            raise InputError("assurance is the chance that min_recall holds, and there is no min_recall.")
+        for name, limit in (("max_spend", max_spend), ("max_mean_spend", max_mean_spend)):
+            if exceeds(constraints.always.total, limit):
+                raise InputError(
+                    f"always and {name}={number(limit)} cannot both be met: "
+                    f"the least that a case can spend on {listing(constraints.always.tests)} is "
+                    f"{money(constraints.always.total)}."
+                )
+        return constraints
+
+    @property
+    def binds_the_whole(self) -> bool:
+        """Whether any limits the chart as a whole. The others limit each path, as a search can."""
+        return bool(self.min_recall) or min(self.max_mean_spend, self.max_leaves) < math.inf
+
+    @property
+    def left_to_spend(self) -> float:
+        """On one path, after the tests that every case gets. Rounded, so that 0.3 less 0.1 leaves 0.2."""
+        return float(f"{max(self.max_spend - self.always.total, 0):.12g}")
+
+    @property
+    def assurance_of_each(self) -> float:
+        """The classes have different cases, so the chance that all their recalls hold is a product."""
+        assert self.assurance is not None
+        return float(self.assurance ** (1 / len(self.min_recall)))
+
+    def refuse_too_few_cases(self, truth: Truth) -> None:
+        """Even if none of n cases is missed, a recall of r is ruled out only if r ** n is unlikely."""
+        cases = dict(zip(truth.errors.classes, truth.class_cases().tolist(), strict=True))
+        for label, recall in self.min_recall.items():
+            if not cases[label]:
+                raise InputError(f"min_recall names {quoted(label)}, and y has no such case.")
+            if self.assurance is None:
+                continue
+            asked = (
+                f"A recall of {number(recall)} for {quoted(label)} with assurance={number(self.assurance)}"
+            )
+            if recall == 1:
+                raise InputError(f"{asked} cannot be shown by any number of cases. Ask for less than 1.")
+            needed = math.ceil(math.log(1 - self.assurance_of_each) / math.log(recall) - 1e-9)
+            if cases[label] < needed:
+                raise InputError(
+                    f"{asked} needs at least {needed:,} cases of that class, and there are "
+                    f"{math.floor(cases[label]):,}. Add cases, or lower either figure."
+                )
+
+    def as_arguments(self) -> list[str]:
+        """Those that were set, for a message."""
+        recalls = ", ".join(f"{quoted(label)}: {number(each)}" for label, each in self.min_recall.items())
+        limits = {name: getattr(self, name) for name in NAMES[1:5]}
+        return [
+            *[f"min_recall={{{recalls}}}"] * bool(recalls),
+            *(f"{name}={number(each)}" for name, each in limits.items() if each not in (None, math.inf)),
+            *[f"always=[{listing(self.always.tests)}]"] * bool(self.always.tests),
+            *[f"thresholds for {listing(self.thresholds)}"] * bool(self.thresholds),
+        ]
+
+
+def _recalls(given: Any, axes: CostAxes) -> dict[Hashable, float]:
+    recalls = {}
+    for label, share in _entries(given, "min_recall", '{"ill": 0.95}'):
+        _refuse_unknown("min_recall", label, axes.classes, "class")
+        if label not in axes.decisions:
+            raise InputError(
+                f"min_recall names {quoted(label)}, which error_costs does not offer as a decision."
+            )
+        recalls[label] = finite_number(share, f"min_recall for {quoted(label)}")
+        if not 0 <= recalls[label] <= 1:
+            raise InputError(
+                f"min_recall for {quoted(label)} is {number(recalls[label])}. "
+                "It must lie from 0 to 1, such as 0.95."
+            )
+    return {label: recalls[label] for label in axes.classes if recalls.get(label)}
+
+
+def _assurance(given: Any) -> float:
+    if not 0 < (chance := finite_number(given, "assurance")) < 1:
+        raise InputError(f"assurance is {number(chance)}. It must lie between 0 and 1, such as 0.9.")
+    return chance
+
+
+def _tests(given: Any, test_of: Mapping[Any, Any]) -> list[Any]:
+    """A column stands for its test."""
+    known = {**test_of, **{test: test for test in test_of.values()}}
+    names = [plain(name) for name in _listed(given)]
+    for name in names:
+        _refuse_unknown("always", name, known, "test that a policy can take")
+    return [test for test in dict.fromkeys(test_of.values()) if test in {known[name] for name in names}]
+
+
+def _thresholds(given: Any, test_of: Mapping[Any, Any], schema: Schema) -> dict[Hashable, tuple[float, ...]]:
+    thresholds = {}
+    for column, cells in _entries(given, "thresholds", '{"AST": [40, 80]}'):
+        _refuse_unknown("thresholds", column, test_of, "column that a policy can ask about")
+        if not schema[column].is_measured:
+            raise InputError(
+                f"thresholds names {quoted(column)}, which holds categories and not measurements."
+            )
+        try:
+            # As in a node, a float is a date in days.
+            values = [
+                cell if type(cell) is float else schema[column].read_cell(cell, column)
+                for cell in _listed(cells)
+            ]
+        except InputError as error:
+            raise InputError(f"thresholds: {error}") from None
+        if not values:
+            raise InputError(f"thresholds gives none for {quoted(column)}.")
+        what = f"A threshold for {quoted(column)}"
+        thresholds[column] = tuple(sorted({finite_number(value, what) for value in values}))
+    return thresholds
+
+
+def _entries(given: Any, what: str, example: str) -> list[tuple[Any, Any]]:
+    if not hasattr(given, "items"):
+        raise InputError(f"{what} is {quoted(given)}. It must be a mapping, such as {example}.")
+    return [(plain(key), entry) for key, entry in given.items()]
+
+
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str) or not hasattr(given, "__iter__") else list(given)
+
+
+def _refuse_unknown(what: str, name: Any, known: Collection[Any], kind: str) -> None:
+    if not isinstance(name, Hashable) or name not in known:
+        hint = did_you_mean(name, known) or f" There are {listing(known)}."
+        raise InputError(f"{what} names {quoted(name)}, which is not a {kind}.{hint}")

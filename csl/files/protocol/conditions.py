@@ -1,0 +1,188 @@
+"""The cells of a protocol table: conditions, answers and decisions, as they are read and written."""
+
+import json
+import math
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+from csl._input.cells.numerals import DecimalMark, read_numeral
+from csl._input.cells.readers import Unreadable
+from csl._input.cells.times import date_readings, duration_of
+from csl._input.cells.words import BLANKS, answer_key, tidy
+from csl._input.columns import plain
+from csl._input.messages import quoted
+from csl._input.schema import ColumnSchema
+from csl.policy.views.branches import not_a_literal, number_just_above
+from csl.policy.views.wording import measurement
+
+_QUOTED = r'"(?:[^"\\]|\\.)*"|“[^”]*”'
+_BETWEEN_TERMS = re.compile(rf"{_QUOTED}|(;|,\s(?!\d+:\d\d)|\sor\s(?!(?:more|less)\b))", re.IGNORECASE)
+_SIGN_OF = {
+    **dict.fromkeys([">=", "=>", "≥", "at least"], ">="),
+    **dict.fromkeys(["<=", "=<", "≤", "at most", "up to"], "<="),
+    **dict.fromkeys([">", "over", "above", "more than"], ">"),
+    **dict.fromkeys(["<", "under", "below", "less than"], "<"),
+}
+_COMPARISON = re.compile(rf"({'|'.join(_SIGN_OF)})\s*(.+)", re.IGNORECASE)
+_OTHERWISE = ("otherwise", "else", "any", "any result", "any other answer")
+_BLANK = ("blank", "(blank)", "no result")
+
+
+class Span(NamedTuple):
+    """Comparisons that must all hold: each a sign, and a measurement as it was written."""
+
+    bounds: tuple[tuple[str, str], ...]
+
+
+class Condition(NamedTuple):
+    """One cell under "if". It holds if any of its parts does."""
+
+    spans: list[Span]
+    answers: list[Any]
+    takes_blank: bool
+    is_otherwise: bool
+
+
+def read_condition(cell: str, decimal: DecimalMark | None = None) -> Condition:
+    """``Unreadable`` ends a sentence that begins with the cell."""
+    terms = list(_terms(cell))
+    if not all(terms):
+        raise Unreadable('is incomplete. Write a condition such as "> 40", an answer, "blank" or "otherwise"')
+    spans, answers, keys = [], [], [answer_key(term) for term in terms]
+    for term, key in zip(terms, keys, strict=True):
+        if span := _span(term):
+            spans.append(span)
+        elif key not in _OTHERWISE + _BLANK:
+            answers.append(_answer(term, decimal))
+    return Condition(
+        spans, answers, any(key in _BLANK for key in keys), any(key in _OTHERWISE for key in keys)
+    )
+
+
+def _terms(cell: str) -> Iterator[str]:
+    start = 0
+    for found in _BETWEEN_TERMS.finditer(cell):
+        if found[1]:
+            yield cell[start : found.start()].strip()
+            start = found.end()
+    yield cell[start:].strip()
+
+
+def _span(term: str) -> Span | None:
+    """Words such as "over" make a comparison only of a measurement: "under review" is an answer."""
+    bounds: list[tuple[str, str]] = []
+    for part in re.split(r"(?i) and | & ", tidy(term)):
+        if found := _COMPARISON.fullmatch(part):
+            bounds.append((_SIGN_OF[found[1].lower()], found[2]))
+        elif found := re.fullmatch(r"(?i)(.+) or (more|less)", part):
+            bounds.append((">=" if found[2].lower() == "more" else "<=", found[1]))
+        elif found := re.fullmatch(r"(?i)(.+?) to (.+)", part):
+            bounds += [(">=", found[1]), ("<=", found[2])]
+        else:
+            return None
+    return Span(tuple(bounds)) if all(kind_of(text) for _, text in bounds) else None
+
+
+def _answer(term: str, decimal: DecimalMark | None) -> Any:
+    text = re.sub(r"^'?==?\s*", "", term)
+    if not re.fullmatch(_QUOTED, text):
+        if re.search("[<>≤≥=≠]", text) or answer_key(text) in ("", "not blank"):
+            raise Unreadable(
+                'is not a condition. Write one such as "> 40" or "> 40 and <= 80", without the name of the '
+                'test, or use "otherwise". If it is an answer, put it in double quotes'
+            )
+        if answer_key(text) in BLANKS:
+            raise Unreadable('would be read as a blank. Write "blank", or put the answer in double quotes')
+    return read_label(text, decimal)
+
+
+def read_label(text: str, decimal: DecimalMark | None = None) -> Any:
+    """Text in double quotes as it is, or else a number, a boolean or tidy text."""
+    if re.fullmatch(_QUOTED, text := text.strip()):
+        try:
+            return json.loads(text, strict=False) if text[0] == '"' else text[1:-1]
+        except ValueError:
+            raise Unreadable("has a backslash in quotes. Write it twice") from None
+    if re.search('["“”]', text):
+        raise Unreadable("has a quotation mark that is not closed, or text outside its quotes")
+    if (key := answer_key(text := tidy(text))) in ("true", "false"):
+        return key == "true"
+    if re.fullmatch("0|-?[1-9][0-9]{0,30}", text):
+        return int(text)
+    if re.fullmatch(r"-?[0-9]+([.,][0-9]+(e[-+]?[0-9]+)?|e[-+][0-9]+)", text):
+        return ColumnSchema("number", decimal=decimal).reader(text)
+    return text
+
+
+def kind_of(text: str) -> ColumnSchema | None:
+    """The column that a measurement implies. A unit in letters needs a space, as "4o" is a slip."""
+    if (numeral := read_numeral(text)) and not numeral.bound and not re.search(r"\d[^\W\d]+$", text):
+        return ColumnSchema("number", numeral.unit)
+    if date_readings(answer_key(text)):
+        return ColumnSchema("date")
+    return None if duration_of(answer_key(text)) is None else ColumnSchema("duration")
+
+
+def ends_of(span: Span, column: ColumnSchema) -> tuple[float, float]:
+    """The values in the span are above the first of these, and up to the second."""
+    low, high = -math.inf, math.inf
+    for sign, text in span.bounds:
+        value = read_measurement(text, column)
+        is_whole_day = column.kind == "date" and ":" not in text and not read_numeral(text)
+        if sign in ("<", ">=") or is_whole_day:
+            value = math.nextafter(value + (sign in ("<=", ">")), -math.inf)
+        low, high = (max(low, value), high) if ">" in sign else (low, min(high, value))
+    if low >= high:
+        raise Unreadable("can never hold")
+    return low, high
+
+
+def read_measurement(text: str, column: ColumnSchema) -> float:
+    """A bare number counts days, in a column of dates too."""
+    numeral = read_numeral(text)
+    is_in_days = column.kind == "date" and numeral and not numeral.unit
+    try:
+        return float((ColumnSchema("number") if is_in_days else replace(column, blanks=())).reader(text))
+    except Unreadable as problem:
+        raise Unreadable(f"has {quoted(text)}, which {problem}") from None
+
+
+def write_range(low: float | None, high: float | None, column: ColumnSchema) -> str:
+    """``column`` says how the values are written."""
+    sides = []
+    for sign, cut in ((">", low), ("<=", high)):
+        if cut is not None:
+            above = number_just_above(cut)
+            sign, value = (sign, cut) if above is None else ({">": ">=", "<=": "<"}[sign], above)
+            usual = measurement(value, column)
+            texts = [usual.removesuffix(" 00:00:00")] * (above is not None) + [usual]
+            sides.append(
+                f"{sign} {next((each for each in texts if _means(each, value, column)), repr(float(value)))}"
+            )
+    return " and ".join(sides) or "otherwise"
+
+
+def _means(text: str, value: float, column: ColumnSchema) -> bool:
+    try:
+        return bool(kind_of(text)) and read_measurement(text, replace(column, decimal=None)) == value
+    except Unreadable:
+        return False
+
+
+def write_label(label: Any, beside: Collection[Any] = ()) -> str:
+    """In quotes, if it would be read as anything else, or as another of the labels ``beside`` it."""
+    if not isinstance(label := plain(label), str | Real) or label in (math.inf, -math.inf):
+        raise not_a_literal(label, "a table")
+    if not isinstance(label, str):
+        return str(label)
+    try:
+        is_plain = label.isprintable() and read_condition(label) == Condition([], [label], False, False)
+    except Unreadable:
+        is_plain = False
+    is_plain &= not re.search(r"(?i)\b(or|more|less)\b|[,;]", label)  # Beside another, it might be split.
+    is_plain &= kind_of(label) is None and read_numeral(label) is None  # A workbook would store a value.
+    is_plain &= not any(each != label and answer_key(each) == answer_key(label) for each in beside)
+    return label if is_plain else json.dumps(label, ensure_ascii=not label.isprintable())

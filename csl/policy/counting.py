@@ -1,0 +1,83 @@
+"""The figures of a chart's nodes, from cases whose classes are known."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._input.messages import did_you_mean, listing
+from csl.costs.truth import Truth
+from csl.exceptions import InputError
+from csl.policy.flow_chart import Chances, FlowChart
+from csl.policy.nodes import Node
+
+Chart = TypeVar("Chart", bound=FlowChart)
+
+
+def up_the_tree(chart: FlowChart, at_leaves: NDArray[Any], combine: np.ufunc = np.add) -> NDArray[Any]:
+    """Give each question the combination of its children's figures."""
+    figures = at_leaves.copy()
+    for index in reversed(range(len(figures))):
+        if children := chart.nodes[index].children:
+            figures[index] = combine.reduce(figures[list(children)])
+    return figures
+
+
+def sums(chart: FlowChart, leaves: NDArray[np.int32], amounts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each node, the sum over the rows that reach it."""
+    return up_the_tree(chart, np.bincount(leaves, amounts, len(chart.nodes)))
+
+
+def decided_at(chart: FlowChart, decisions: tuple[Any, ...]) -> NDArray[np.intp]:
+    """The position among ``decisions`` of what each node decides, and 0 for a question."""
+    position = {decision: index for index, decision in enumerate(decisions)}
+    return np.array([0 if node.children else position[node.decision] for node in chart.nodes])
+
+
+def truth_for(
+    chart: FlowChart, error_costs: Any, y: Any, n_rows: int, sample_weight: Any, costs: Any = None
+) -> Truth:
+    """The truth about some cases, with a cost for each decision that the chart can make."""
+    truth = Truth.read(error_costs, y, n_rows, chart.classes or None, sample_weight, costs)
+    if unpriced := [each for each in chart.decisions if each not in truth.errors.decisions]:
+        hint = did_you_mean(unpriced[0], truth.errors.decisions)
+        raise InputError(
+            f"The policy can decide {listing(unpriced)}, which error_costs does not cover.{hint}"
+        )
+    return truth
+
+
+def counted(chart: Chart, leaves: NDArray[np.int32], truth: Truth) -> Chart:
+    """The chart with the supports, class counts and costs of these rows. Its chances are left as they are."""
+    n_nodes, shares = len(chart.nodes), truth.weights / truth.weights.max()
+    cells = np.bincount(leaves * truth.n_classes + truth.labels, truth.weights, n_nodes * truth.n_classes)
+    counts = up_the_tree(chart, cells.reshape(n_nodes, -1))
+    losses = truth.loss_of(decided_at(chart, truth.errors.decisions)[leaves])
+    _, costs = chart._pricing.expected_costs(
+        *(np.bincount(leaves, each, n_nodes).tolist() for each in (shares, shares * losses))
+    )
+    figures = zip(chart.nodes, sums(chart, leaves, truth.weights).tolist(), costs, strict=True)
+    nodes = [
+        node._replace(support=weight, expected_cost=cost if weight else node.expected_cost)
+        for node, weight, cost in figures
+    ]
+    return replace(chart, nodes=tuple(nodes), _counts=tuple(map(tuple, counts.tolist())))
+
+
+def with_frequencies(chart: Chart) -> Chart:
+    """A counted chart with each node's class shares as its chances, or its parent's if it is empty."""
+    nodes: list[Node] = []
+    inherited: dict[int, Chances] = {}
+    for index, (node, counts) in enumerate(zip(chart.nodes, chart._counts, strict=True)):
+        total = sum(counts)
+        chances = tuple(count / total for count in counts) if total else inherited[index]
+        inherited |= dict.fromkeys(node.children, chances)
+        nodes.append(node._replace(probabilities=chances))
+    return replace(chart, nodes=tuple(nodes))
+
+
+def without_figures(chart: Chart) -> Chart:
+    """The rules alone, as for a protocol that no cases have been counted on."""
+    nodes = tuple(node._replace(support=0.0, expected_cost=0.0, probabilities=()) for node in chart.nodes)
+    return replace(chart, nodes=nodes, _fallback_chances={}, _counts=())

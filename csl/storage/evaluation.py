@@ -1,0 +1,86 @@
+"""The figures of a fit in a saved model."""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl.diagnosis.evaluation import SOURCES, Baselines, Evaluation
+from csl.diagnosis.rates import RATES
+from csl.policy import Policy
+from csl.storage.fields import Field, savable
+
+if TYPE_CHECKING:
+    pass
+
+
+def encode_baselines(baselines: Baselines) -> dict[str, Any]:
+    evaluations = {field.name: getattr(baselines, field.name) for field in fields(baselines)}
+    return {name: each and encode_evaluation(each) for name, each in evaluations.items()}
+
+
+def decode_baselines(saved: Field, policy: Policy, version: int) -> Baselines:
+    has_subset = version > 3 and not saved["subset"].is_null
+    names = ["nothing", "everything"] + ["subset"] * has_subset
+    return Baselines(*(decode_evaluation(saved[name], policy, version) for name in names))
+
+
+def decode_matrix(saved: Field, policy: Policy) -> NDArray[np.float64]:
+    """A figure for each true class and decision."""
+    return np.array(
+        [row.numbers(exactly=len(policy.decisions)) for row in saved.items(exactly=len(policy.classes))]
+    )
+
+
+def encode_evaluation(evaluation: Evaluation) -> dict[str, Any]:
+    """Without the rates, which follow from the rest."""
+    figures = {key: each for key, each in evaluation.to_dict().items() if key not in RATES}
+    subgroups = (evaluation.subgroups or {}).items()
+    return figures | {
+        "subgroups": [{"subgroup": savable(name), **encode_evaluation(each)} for name, each in subgroups]
+        or None
+    }
+
+
+def decode_evaluation(saved: Field, policy: Policy, version: int, is_subgroup: bool = False) -> Evaluation:
+    for name in ("classes", "decisions"):
+        if saved[name].labels() != getattr(policy, name):
+            saved[name].refuse("must be those of the policy")
+    by_test = {entry["test"].choice(policy.prices.costs): entry for entry in saved["by_test"].items()}
+    if len(by_test) < len(policy.prices.costs):
+        saved["by_test"].refuse("must list every priced test")
+    classes, decisions = dict.fromkeys(policy.classes), dict.fromkeys(policy.decisions)
+    low, high = (None, None) if saved["interval"].is_null else saved["interval"].numbers(exactly=2).tolist()
+    later: dict[str, Any] = {}
+    if version > 4 and not saved["max_spend"].is_null:
+        later["max_spend"] = saved["max_spend"].number(least=0)
+        later["class_cases"] = tuple(
+            each.number(least=0) for each in saved["class_cases"].items(exactly=len(classes))
+        )
+        if not all(entry["chosen"].is_null for entry in by_test.values()):
+            later["chosen"] = {test: entry["chosen"].integer(least=0) for test, entry in by_test.items()}
+        if not is_subgroup and not saved["subgroups"].is_null:
+            later["subgroups"] = {
+                entry["subgroup"].label(): decode_evaluation(entry, policy, version, is_subgroup=True)
+                for entry in saved["subgroups"].items()
+            }
+    return Evaluation(
+        source=saved["source"].choice(SOURCES),
+        cases=saved["cases"].number(least=0),
+        cost=saved["cost"].number(),
+        test_cost=saved["test_cost"].number(least=0),
+        error_cost=saved["error_cost"].number(),
+        interval=None if low is None or high is None else (low, high),
+        by_test={test: entry["cost"].number(least=0) for test, entry in by_test.items()},
+        taken={test: entry["taken"].number(least=0, most=1) for test, entry in by_test.items()},
+        by_mistake={
+            (entry["true"].choice(classes), entry["decision"].choice(decisions)): entry["cost"].number()
+            for entry in saved["by_mistake"].items()
+        },
+        classes=policy.classes,
+        decisions=policy.decisions,
+        confusion=tuple(map(tuple, decode_matrix(saved["confusion"], policy).tolist())),
+        folds=saved["folds"].integer(least=0),
+        **later,
+    )

@@ -1,0 +1,100 @@
+"""The arguments of a DiagnosticClassifier in a saved model."""
+
+import math
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from csl.costs.errors import CostAxes
+from csl.diagnosis.constraints.constraints import NAMES, Constraints
+from csl.exceptions import InputError
+from csl.policy import Policy
+from csl.policy.scores import QUESTIONS
+from csl.storage.fields import Field, savable
+
+if TYPE_CHECKING:
+    from csl.diagnosis.classifier import DiagnosticClassifier
+
+_NUMBER_SETTINGS = (
+    "effort",
+    "split_penalty",
+    "min_support",
+    "max_depth",
+    "confidence",
+    "time_limit",
+    "max_nodes",
+    "max_memory",
+)
+_LIMITS = ("assurance", "max_spend", "max_mean_spend", "max_leaves")
+
+
+def encode_settings(model: "DiagnosticClassifier") -> dict[str, Any]:
+    """What is not a plain value, such as the user's teacher or splitter, is left out."""
+    numbers = {name: getattr(model, name) for name in _NUMBER_SETTINGS}
+    wholes = {name: getattr(model, name) for name in ("cv", "random_state")}
+    return {
+        "preset": model.preset,
+        "questions": model.questions,
+        **_encode_constraints(model._constraints),
+        "has_teacher": model.teacher is not None,
+        **{
+            name: None if value in (None, math.inf) else _as_json_number(value)
+            for name, value in numbers.items()
+        },
+        **{name: int(value) if isinstance(value, Integral) else None for name, value in wholes.items()},
+    }
+
+
+def _encode_constraints(constraints: Constraints) -> dict[str, Any]:
+    limits = {name: getattr(constraints, name) for name in _LIMITS}
+    return {
+        "min_recall": [[savable(label), share] for label, share in constraints.min_recall.items()],
+        **{name: None if limit == math.inf else limit for name, limit in limits.items()},
+        "always": list(map(savable, constraints.always.tests)),
+        "thresholds": [[savable(column), list(cuts)] for column, cuts in constraints.thresholds.items()],
+    }
+
+
+def decode_constraints(saved: Field, policy: Policy, version: int) -> dict[str, Any]:
+    """The estimator's arguments."""
+    if version < 5:
+        return dict.fromkeys(NAMES)
+    recalls, thresholds = (
+        [each.items(exactly=2) for each in saved[name].items()] for name in ("min_recall", "thresholds")
+    )
+    arguments = {
+        "min_recall": {label.label(): share.number() for label, share in recalls} or None,
+        **{name: saved[name].value for name in _LIMITS},
+        "always": list(saved["always"].labels()) or None,
+        "thresholds": {column.label(): cuts.numbers().tolist() for column, cuts in thresholds} or None,
+    }
+    for name in _LIMITS:
+        if not saved[name].is_null:
+            saved[name].number(least=0)
+    if policy.nodes[0].support:  # An edit may have broken them, and they then serve only a refit.
+        try:
+            constraints_in(arguments, policy)
+        except InputError as error:
+            saved.refuse(f"has constraints that do not fit the policy: {str(error).removesuffix('.')}")
+    return arguments
+
+
+def constraints_in(settings: dict[str, Any], policy: Policy) -> Constraints:
+    axes = CostAxes(policy.classes, policy.decisions)
+    return Constraints.read(settings, axes, policy.prices, policy.test_of, policy._schema)
+
+
+def _as_json_number(value: Any) -> float:
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
+def decode_settings(saved: Field, version: int) -> dict[str, Any]:
+    settings = {
+        "preset": saved["preset"].choice(("default", "paper")),
+        "questions": saved["questions"].choice(QUESTIONS) if version > 3 else "simple",
+        "teacher": "auto" if saved["has_teacher"].flag() else None,
+    }
+    for name in (*_NUMBER_SETTINGS, "cv", "random_state"):
+        if not saved[name].is_null:
+            saved[name].number(least=0)
+        settings[name] = saved[name].value
+    return settings
