@@ -29,6 +29,17 @@ def deal_folds(strata: NDArray[Any], n_folds: int, random: np.random.Generator) 
     return folds
 
 
+def deal_groups(
+    groups: NDArray[np.intp], strata: NDArray[Any], n_folds: int, random: np.random.Generator
+) -> NDArray[np.intp]:
+    """The same for whole groups, which are taken in the order that they come, in their last stratum."""
+    _, first_rows, codes = np.unique(groups, return_index=True, return_inverse=True)
+    codes = np.argsort(np.argsort(first_rows))[codes]
+    last = np.zeros(len(first_rows), dtype=np.intp)
+    np.maximum.at(last, codes, strata)
+    return deal_folds(last, n_folds, random)[codes]
+
+
 def folds_of(fold_of_row: NDArray[np.intp]) -> list[Fold]:
     """The folds, from the fold of each row."""
     return [

@@ -1,7 +1,7 @@
 """Checks of numbers that users pass."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.columns import is_blank
-from csl._input.messages import listing, quoted
+from csl._input.columns import is_blank, plain
+from csl._input.messages import did_you_mean, listing, quoted
 from csl.exceptions import InputError
+
+#: What a blank among cases can mean.
+BLANK_KINDS = ("no-result", "not-taken")
 
 
 def finite_number(value: Any, what: str) -> float:
@@ -69,3 +72,17 @@ def per_row(values: Any, n_rows: int, what: str) -> NDArray[np.float64]:
             f"{what} has the shape {array.shape}. It must be a number, or one for each of {n_rows} rows."
         )
     return array
+
+
+def by_name(given: Any, what: str, example: str) -> list[tuple[Any, Any]]:
+    """The entries of a mapping."""
+    if not hasattr(given, "items"):
+        raise InputError(f"{what} is {quoted(given)}. It must be a mapping, such as {example}.")
+    return [(plain(key), entry) for key, entry in given.items()]
+
+
+def refuse_unknown(what: str, name: Any, known: Collection[Any], kind: str) -> None:
+    """``kind`` is what the name should be, such as "class"."""
+    if not isinstance(name, Hashable) or name not in known:
+        hint = did_you_mean(name, known) or f" There are {listing(known)}."
+        raise InputError(f"{what} names {quoted(name)}, which is not a {kind}.{hint}")

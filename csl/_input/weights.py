@@ -1,6 +1,7 @@
 """The weights of rows, and how much evidence they hold.
 
-Whole weights count repeated cases. Other weights only say how much the rows matter beside each other.
+Weights count repeated cases, or only say how much the rows matter beside each other. Unless the user says
+which, whole weights are taken for counts.
 """
 
 from typing import Any
@@ -8,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.arguments import finite_array
+from csl._input.arguments import finite_array, one_of
 from csl.exceptions import InputError
 
+WEIGHT_KINDS = ("auto", "counts", "importance")
 # Whole weights with a greater mean are taken for amounts, such as money, and not for counts.
 _MOST_REPEATS = 10_000
 
@@ -26,12 +28,12 @@ def repeats(weights: NDArray[np.float64]) -> NDArray[np.int64] | None:
     return None
 
 
-def effective_cases(weights: NDArray[np.float64]) -> float:
-    """The number of equally weighted cases that would say as much: their count, or Kish's measure."""
-    if (counts := repeats(weights)) is not None:
-        return float(counts.sum())
-    shares = weights / weights.max()
-    return float(shares.sum() ** 2 / (shares @ shares))
+def cases_of_rows(weights: NDArray[np.float64], kind: str) -> NDArray[np.float64] | None:
+    """How many cases each row stands for, or None if each is one case, of more or less importance."""
+    if one_of(kind, WEIGHT_KINDS, "weight_kind") != "auto":
+        return weights if kind == "counts" else None
+    counts = repeats(weights)
+    return None if counts is None or counts.max() == 1 else counts.astype(np.float64)
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:

@@ -10,18 +10,22 @@ from csl._input.messages import counted
 from csl.cli import options
 from csl.cli.campaign_summary import campaign_summary
 from csl.cli.decisions import Decisions
-from csl.cli.inputs import subgroups_in
+from csl.cli.inputs import kind_of_records, read_by_row
 from csl.cli.models import columns_for, expected_names, read_if_protocol, saved_budget
 from csl.cli.summaries import confusion_table, cost_table, most_spent, rate_table, subgroup_table
 from csl.cli.terminal import print_json, progress, tell_written
 from csl.diagnosis.constraints.constraints import Constraints
+from csl.diagnosis.evaluation import summarize
 from csl.diagnosis.findings import main_class
+from csl.diagnosis.ledger import Ledger
 from csl.exceptions import InputError
 from csl.files.cases import read_amounts, read_labels, without_unlabelled
+from csl.files.columns.new_cases import locate, new_column
 from csl.files.errors import read_errors_for
 from csl.files.options import ReadOptions
 from csl.files.read.table import Table, read_table
 from csl.policy import Policy
+from csl.policy.counting import recounted
 
 
 @click.command(short_help="Price a saved model on new cases whose outcome is known.")
@@ -31,6 +35,7 @@ from csl.policy import Policy
 @click.option("--errors", metavar="FILE", help="An error table to use in place of the model's own.")
 @options.protocol_prices
 @options.by
+@options.records
 @click.option(
     "-o", "--output", metavar="FILE", help="Save the chart with the figures of these cases, as JSON."
 )
@@ -44,12 +49,12 @@ def evaluate(
     target: str,
     errors: str | None,
     prices: str | None,
-    by: str | None,
     output: str | None,
     skip_unlabelled: bool,
     worth: float | None,
     as_json: bool,
     reading: ReadOptions,
+    **records: Any,
 ) -> None:
     """Say what following MODEL would have cost on CASES, or for a campaign what it would have earned.
 
@@ -67,9 +72,10 @@ def evaluate(
         table = read_table(cases, reading, [target, *expected_names(policy or loaded)])
         target_at = table.require(target, "--target")
         if policy is None:
-            if errors or skip_unlabelled or by or output:
+            given = {"errors": errors, "skip_unlabelled": skip_unlabelled, "output": output} | records
+            if flags := [f"--{name.replace('_', '-')}" for name, value in given.items() if value]:
                 raise InputError(
-                    f"--by, -o, --errors and --skip-unlabelled are for charts, and {model} holds a campaign."
+                    f"{model} holds a campaign, and these are for flow charts: {', '.join(flags)}."
                 )
             saved_budget(loaded, model)
             figures, summary = _earnings(loaded, table, target_at, worth)
@@ -81,7 +87,7 @@ def evaluate(
             known = [str(name) for name in dict.fromkeys((*policy.classes, *policy.decisions))]
             costs = read_errors_for(known, errors, habits) if errors else loaded.error_costs_
             table = without_unlabelled(table, target_at) if skip_unlabelled else table
-            figures, summary = _costs(policy, table, target_at, costs, errors or model, by, output)
+            figures, summary = _costs(loaded, table, target_at, costs, errors or model, records, output)
     if as_json:
         print_json(figures)
     else:
@@ -90,25 +96,35 @@ def evaluate(
 
 
 def _costs(
-    policy: Policy,
+    loaded: Any,
     table: Table,
     target: int,
     error_costs: Any,
     source: str,
-    by: str | None,
+    records: dict[str, Any],
     output: str | None,
 ) -> tuple[dict[str, Any], str]:
-    from csl.diagnosis import evaluate
-
+    policy = loaded if isinstance(loaded, Policy) else loaded.policy_
     decisions = Decisions(policy, blank_is_not_taken=False)
     values = decisions.read(table, target)
     y = read_labels(table, target, dict.fromkeys(true for true, _ in error_costs), source)
-    X = Frame(values, len(table))
-    evaluation = evaluate(policy, X, y, error_costs, by=subgroups_in(table, by))
-    decisions.follow(table, values)
-    decisions.tell_caveats()
+    kind = {} if loaded is policy else loaded._kind_of_records(y)
+    kind |= kind_of_records(records, dict.fromkeys(y))
+    by_row = read_by_row(table, records["by"], records["weight"], records["group"])
+    X: Any = Frame(values, len(table))
+    if kind.get("blank") == "not-taken":  # Every priced column helps to fill the others.
+        located = locate(table, policy.columns, target)
+        X = Frame(
+            {name: new_column(table, at) for name, at in located.items() if name in policy.test_of} | values,
+            len(table),
+        )
+    else:
+        decisions.follow(table, values)
+        decisions.tell_caveats()
+    ledger = Ledger.of_cases(policy, X, y, error_costs, **by_row, **kind)
+    evaluation = summarize([ledger], "given")
     if output:
-        csl.save(policy.recount(X, y, error_costs), output)
+        csl.save(recounted(policy, ledger.route_of_row, ledger.truth), output)
     by_pair = {
         (true, each): error_costs.get((true, each), 0)
         for true in evaluation.classes

@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 
 import csl
 from csl._input.messages import listing
 from csl.cli import options
 from csl.cli.constraints import as_arguments, constraints
-from csl.cli.inputs import PastCases, read_past_cases
+from csl.cli.inputs import PastCases, kind_of_records, read_past_cases
 from csl.cli.models import holds_json, load_chart
 from csl.cli.summaries import fit_figures, fit_summary
 from csl.cli.terminal import Status, print_json, progress, tell, tell_written
@@ -36,6 +37,7 @@ _SETTINGS = ("preset", "questions", "effort", "max_depth", "split_penalty", "min
 @click.option("--title", metavar="TEXT", help="The heading of the report.")
 @click.option("--compare", metavar="FILE", help="The protocol in use, as a table or a saved chart.")
 @options.by
+@options.records
 @constraints
 @click.option(
     "--preset",
@@ -59,9 +61,7 @@ _SETTINGS = ("preset", "questions", "effort", "max_depth", "split_penalty", "min
 @click.option(
     "--min-support", type=options.Amount(), metavar="N", help="The fewest past cases behind a decision."
 )
-@click.option(
-    "--time-limit", type=options.Amount(zero=False), metavar="SECONDS", help="A limit for each search."
-)
+@options.time_limit
 @options.folds
 @options.jobs
 @options.seed
@@ -98,11 +98,12 @@ def fit(
         raise InputError("--title is the heading of a report. Pass --report too.")
     options.check_outputs([output, report], [given["cases"], given["prices"], given["errors"], compare])
     with progress("Reading the files") as status:
+        records = {name: given.pop(name) for name in ("blank", "prevalence", "weight_kind")}
         past = read_past_cases(**given)
         if (report or compare) and len(past.y) == 1:
             what = "report" if report else "comparison"
             raise InputError(f"A {what} prices held-out cases, and {given['cases']} has only one case.")
-        settings |= as_arguments(limits, past)
+        settings |= as_arguments(limits, past) | kind_of_records(records | given, dict.fromkeys(past.y))
         protocol = _protocol(compare, past, given["reading"]) if compare else None
         model, validation = learn(past, status, folds=folds, n_jobs=jobs, random_state=seed, **settings)
         comparison = held_out_against(validation, protocol, past.X, past.y) if protocol else None
@@ -112,7 +113,7 @@ def fit(
             from csl.report.diagnosis import Findings, diagnosis_page
 
             status("Repricing the mistakes for the report")
-            findings = Findings.of(model, model, past.X, past.y, None, comparison)
+            findings = Findings.of(model, model, past.X, past.y, comparison, **past.by_row)
             write_text(report, diagnosis_page(findings, title))
 
     if as_json:
@@ -152,10 +153,17 @@ def learn(past: PastCases, status: Status, *, folds: int, **settings: Any) -> tu
             status("Estimating probabilities")
 
     status("Preparing the questions")
-    cv = min(folds, len(past.y)) if len(past.y) > 1 else None
+    weights, groups = (past.by_row.get(name) for name in ("sample_weight", "groups"))
+    units = np.arange(len(past.y)) if groups is None else groups
+    n_units = len(set(units if weights is None else units[weights > 0]))
+    if n_units < 2 <= len(past.y):
+        raise InputError(
+            "Nothing can be held out: there must be two groups, or two rows with a weight above 0."
+        )
+    cv = min(folds, n_units) if n_units > 1 else None
     model = csl.DiagnosticClassifier(past.prices, past.errors, cv=cv, **settings)
     try:
-        return model, model._fit(past.X, past.y, None, show, by=past.by)
+        return model, model._fit(past.X, past.y, show, **past.by_row)
     except SearchInterrupted:
         tell("Nothing is saved. To stop early and keep the best chart so far, pass --time-limit to csl fit.")
         raise

@@ -1,15 +1,17 @@
 """What a model learns from, read from the files that the user names."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from csl._input.cells.words import BLANKS, answer_key, commonest_spellings
+from csl._input.cells.words import BLANKS, NameIndex, answer_key, commonest_spellings
 from csl._input.messages import listing, note
 from csl.costs import PriceList
-from csl.files.cases import read_features, read_labels, without_unlabelled
+from csl.exceptions import InputError
+from csl.files.cases import read_features, read_groups, read_labels, read_weights, without_unlabelled
 from csl.files.errors import read_errors_for, typed_classes
 from csl.files.options import ReadOptions
 from csl.files.prices import read_prices_for
@@ -26,8 +28,8 @@ class PastCases(NamedTuple):
     y: NDArray[Any]
     prices: PriceList
     errors: dict[tuple[Any, Any], float] | None
-    #: The subgroup of each case.
-    by: Any = None
+    #: The arguments of ``fit`` that have a value for each row.
+    by_row: Mapping[str, Any] = MappingProxyType({})
 
 
 def columns_named(table: Table, names: Iterable[str], option: str) -> set[int]:
@@ -46,11 +48,16 @@ def read_past_cases(
     skip_unlabelled: bool,
     reading: ReadOptions,
     by: str | None = None,
+    weight: str | None = None,
+    group: str | None = None,
 ) -> PastCases:
     """The priced columns of the cases, their labels, and the two tables of costs, all in one spelling."""
     table = read_table(cases, reading, [target, *ignore])
     target_at = table.require(target, "--target")
     ignored = columns_named(table, ignore, "--ignore")
+    ignored |= {
+        table.require(name, option) for name, option in ((weight, "--weight"), (group, "--group")) if name
+    }
     if skip_unlabelled:
         table = without_unlabelled(table, target_at)
 
@@ -70,10 +77,43 @@ def read_past_cases(
     y = read_labels(table, target_at, classes, errors or cases)
     as_text = columns_named(table, text, "--text")
     return PastCases(
-        read_features(table, priced, as_text), y, price_list, error_costs, subgroups_in(table, by, as_text)
+        read_features(table, priced, as_text),
+        y,
+        price_list,
+        error_costs,
+        read_by_row(table, by, weight, group, as_text),
     )
 
 
-def subgroups_in(table: Table, by: str | None, as_text: Collection[int] = ()) -> Any:
-    """The column that ``--by`` names, if it names one."""
-    return read_features(table, [table.require(by, "--by")], as_text).iloc[:, 0] if by else None
+def read_by_row(
+    table: Table, by: str | None, weight: str | None, group: str | None, as_text: Collection[int] = ()
+) -> dict[str, Any]:
+    """The columns that these options name, as arguments of ``fit`` and ``evaluate``."""
+    return {
+        "by": read_features(table, [table.require(by, "--by")], as_text).iloc[:, 0] if by else None,
+        "sample_weight": read_weights(table, table.require(weight, "--weight")) if weight else None,
+        "groups": read_groups(table, table.require(group, "--group")) if group else None,
+    }
+
+
+def kind_of_records(given: dict[str, Any], classes: Iterable[Any]) -> dict[str, Any]:
+    """Those of the options on records that were given, as arguments of an estimator."""
+    if given["weight_kind"] and not given["weight"]:
+        raise InputError("--weight-kind says what the weights are. Pass --weight and their column too.")
+    prevalence = by_name(given["prevalence"], list(classes), "--prevalence")
+    arguments = {"blank": given["blank"], "weight_kind": given["weight_kind"], "prevalence": prevalence}
+    return {name: value for name, value in arguments.items() if value}
+
+
+def by_name(pairs: Collection[tuple[str, Any]], known: list[Any], option: str) -> dict[Any, Any]:
+    """The values of a repeated NAME=VALUE option."""
+    entries = {spelt(name, known): value for name, value in pairs}
+    if len(entries) < len(pairs):
+        raise InputError(f"{option} has the same name twice.")
+    return entries
+
+
+def spelt(name: str, known: list[Any]) -> Any:
+    """An unknown name stays as it is, for the estimator to refuse."""
+    found = NameIndex(list(map(str, known))).find(name)
+    return known[found[0]] if len(found) == 1 else name

@@ -9,6 +9,9 @@ from typing import Any
 
 import click
 
+from csl._input.arguments import BLANK_KINDS
+from csl._input.cells.numerals import read_numeral
+from csl._input.weights import WEIGHT_KINDS
 from csl.exceptions import InputError
 from csl.files.options import ReadOptions
 from csl.files.read.source import split_sheet
@@ -29,6 +32,40 @@ class Amount(click.FloatRange):
         if not math.isfinite(number):
             self.fail(f"{value} is not a finite number.", param, ctx)
         return number
+
+
+class Share(click.ParamType):
+    """A number such as 0.95, or a percentage."""
+
+    name = "share"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        numeral = read_numeral(str(value))
+        if (
+            numeral is None
+            or numeral.bound
+            or numeral.unit not in ("", "%")
+            or not 0 <= numeral.value("point") <= 1
+        ):
+            self.fail(f"{value} is not a share, such as 0.95 or 95%.", param, ctx)
+        return numeral.value("point")
+
+
+class Named(click.ParamType):
+    """NAME=VALUE, as a pair."""
+
+    name = "name=value"
+
+    def __init__(self, value: click.ParamType, example: str) -> None:
+        self._value, self._example = value, example
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[str, Any]:
+        name, _, given = str(value).rpartition("=")
+        if not name.strip() or not given.strip():
+            self.fail(f"{value} must have the form {self._example}.", param, ctx)
+        return name.strip(), self._value.convert(given, param, ctx)
 
 
 def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -60,6 +97,10 @@ folds = click.option(
 max_depth = click.option(
     "--max-depth", type=click.IntRange(min=0), metavar="N", help="The most questions on a path."
 )
+max_spend = click.option("--max-spend", type=Amount(), metavar="MONEY", help="The most for one case's tests.")
+time_limit = click.option(
+    "--time-limit", type=Amount(zero=False), metavar="SECONDS", help="A limit for each search."
+)
 jobs = click.option("--jobs", type=click.IntRange(min=1), help="Processes to spread the folds over.")
 seed = click.option(
     "--seed",
@@ -70,8 +111,35 @@ seed = click.option(
 )
 
 by = click.option("--by", metavar="COLUMN", help="Give the figures for each subgroup in this column too.")
+weight = click.option("--weight", metavar="COLUMN", help="The column with each row's weight.")
 protocol_prices = click.option(
     "--prices", metavar="FILE", help="The price list, if MODEL is a protocol table: step, test, if, then."
+)
+
+
+#: What kind of records some past cases are.
+records = together(
+    click.option(
+        "--blank",
+        type=click.Choice(BLANK_KINDS),
+        help="What a blank means. With not-taken, it is a result that nobody saw, and is filled in.",
+    ),
+    click.option(
+        "--prevalence",
+        multiple=True,
+        type=Named(Share(), "ill=0.02"),
+        metavar="CLASS=SHARE",
+        help="The share of a class where the chart will be used. Repeatable.",
+    ),
+    weight,
+    click.option(
+        "--weight-kind",
+        type=click.Choice(WEIGHT_KINDS),
+        help="Whether weights count cases. By default, a guess.",
+    ),
+    click.option(
+        "--group", metavar="COLUMN", help="Rows with one value, such as a patient's, belong together."
+    ),
 )
 
 

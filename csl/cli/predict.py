@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import csl
+from csl._input.arguments import BLANK_KINDS
 from csl._input.messages import counted
 from csl.cli import options
 from csl.cli.contacts import Contacts
@@ -29,7 +30,7 @@ from csl.storage.envelope import load_policy
 )
 @click.option(
     "--blank",
-    type=click.Choice(["no-result", "not-taken"]),
+    type=click.Choice(BLANK_KINDS),
     default="no-result",
     show_default=True,
     help="What a blank means. With not-taken, a row that needs that test gets next_test and no decision.",

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import csl
-from csl.cli import ask, campaign, demo, evaluate, fit, predict, show, template, verify
+from csl.cli import ask, campaign, demo, evaluate, fit, predict, show, solve, template, verify
 from csl.cli.terminal import tell
 from csl.exceptions import CslError, CslWarning
 
@@ -82,6 +82,7 @@ def _abandon_output() -> None:
         ask.ask,
         evaluate.evaluate,
         campaign.campaign,
+        solve.solve,
         verify.verify,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

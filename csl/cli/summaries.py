@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from csl._input.messages import counted
 from csl.cli.terminal import chart
-from csl.diagnosis.findings import breaks, checks, classes_to_show, subset_beats, tests_by_folds
+from csl.diagnosis.findings import (
+    ONE_ROW_A_CLASS,
+    breaks,
+    checks,
+    classes_to_show,
+    subset_beats,
+    tests_by_folds,
+)
 from csl.diagnosis.rates import RATES
 from csl.policy import Policy
 from csl.policy.views.boxes import describe
@@ -35,11 +42,12 @@ def fit_summary(model: Any, comparison: "Comparison | None" = None) -> str:
     if (n_boxes := len(describe(model.policy_))) > _NODES_IN_SUMMARY:
         drawn += f"\ncsl show prints all {n_boxes:,} nodes."
     parts = [drawn, _held_out(model)]
-    if estimate := model.estimate_:
+    if (estimate := model.estimate_) and not _has_one_row_a_class(model):
         main = model._main_class
         parts += [rate_table(estimate, main, "Held-out rates"), subgroup_table(estimate, main)]
         parts += [_constraints(model), _against(comparison, main) if comparison else "", _stability(estimate)]
-    return "\n\n".join(filter(None, [*parts, ending]))
+    notes = "\n".join(fill(printable(each), _WIDTH) for each in model._notes)
+    return "\n\n".join(filter(None, [*parts, notes, ending]))
 
 
 def fit_figures(model: Any, comparison: "Comparison | None" = None) -> dict[str, Any]:
@@ -58,22 +66,30 @@ def fit_figures(model: Any, comparison: "Comparison | None" = None) -> dict[str,
         },
         "nodes": len(model.policy_.nodes),
         "depth": model.policy_.depth,
+        "notes": list(model._notes),
         "max_spend": model.policy_._most_spent,
         "comparison": comparison and comparison.to_dict(),
     }
+
+
+def _has_one_row_a_class(model: Any) -> bool:
+    return ONE_ROW_A_CLASS in model._notes
 
 
 def _held_out(model: Any) -> str:
     estimate = model.estimate_
     if estimate is None:
         return "There is no held-out cost, as there is only one case."
+    if _has_one_row_a_class(model):
+        return ""
     baselines = {"nothing": model.baselines_.nothing, "everything": model.baselines_.everything}
     rows = {"This chart": estimate} | {f"Test {what}": each for what, each in baselines.items()}
     if model.baselines_.subset and any(model.error_costs_.values()):
         rows["Test a fixed set"] = model.baselines_.subset
     breakers = [name for name, each in list(rows.items())[1:] if breaks(model._constraints, each)]
+    cases = counted(round(sum(estimate.class_cases)), "case")
     lines = [
-        f"Held-out cost per case ({counted(round(estimate.cases), 'case')}, {estimate.folds} folds):",
+        f"Held-out cost per case ({cases}, {estimate.folds} folds):",
         cost_table({name + "+" * (name in breakers): each for name, each in rows.items()}),
         *["+ does not keep to the constraints"] * bool(breakers),
         most_spent(model.policy_),

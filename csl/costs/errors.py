@@ -113,7 +113,7 @@ class CostAxes:
 
 @dataclass(frozen=True, eq=False)
 class ErrorCosts(CostAxes):
-    """Costs with their axes. The classes are sorted, and so are the decisions that are classes."""
+    """Costs with their axes. As they are read, the classes are sorted, and so are their decisions."""
 
     matrix: Floats  # [true, decision]
     by_row: Floats | None = None  # [row, true, decision], in place of the matrix.
@@ -142,6 +142,15 @@ class ErrorCosts(CostAxes):
         return {
             (self.classes[true], self.decisions[decision]): float(cost) for (true, decision), cost in cells
         }
+
+    def with_classes_in(self, order: NDArray[np.intp]) -> Self:
+        """The classes at these positions, and their decisions. Other decisions follow by their costs."""
+        classes = tuple(self.classes[each] for each in order)
+        costs = dict(zip(self.decisions, self.matrix[order].T.tolist(), strict=True))
+        others = sorted((each for each in self.decisions if each not in classes), key=costs.__getitem__)
+        axes = CostAxes(classes, (*(each for each in classes if each in costs), *others))
+        by_row = None if self.by_row is None else self.rearranged(self.by_row, axes)
+        return type(self)(axes.classes, axes.decisions, self.rearranged(self.matrix, axes), by_row)
 
     def take(self, rows: NDArray[np.intp]) -> Self:
         return self if self.by_row is None else replace(self, by_row=self.by_row[rows])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +15,19 @@ from csl._estimator.folds import draw_seed
 from csl._estimator.metadata import COSTS_REQUESTED, fitted_with_costs
 from csl._estimator.tables import remember_columns
 from csl._input.frames import Columns, is_frame
+from csl._input.messages import note
 from csl._input.targets import Labels, label_array
 from csl.costs.errors import CostAxes, ErrorCosts
 from csl.diagnosis.constraints.constraints import Constraints
-from csl.diagnosis.cross_validation import cross_validate, read_folds
-from csl.diagnosis.evaluation import Baselines, Evaluation, Ledger, evaluate, summarize
+from csl.diagnosis.cross_validation import cross_validate, ledger_of, read_folds
+from csl.diagnosis.evaluation import Baselines, Evaluation, evaluate, summarize
 from csl.diagnosis.findings import main_class
 from csl.diagnosis.learners.learner import Learner
+from csl.diagnosis.notes import on_assurance, on_one_case_a_class, on_records
 from csl.diagnosis.progress import Listener, ignore
-from csl.diagnosis.training.cases import TrainingCases, Variation, leaves_of
+from csl.diagnosis.training.cases import TrainingCases, Variation
+from csl.diagnosis.training.filling import filled
+from csl.diagnosis.unseen import with_real_results
 from csl.exceptions import InputError, SearchInterrupted
 from csl.policy import Policy, Step
 from csl.policy.counting import without_figures
@@ -44,10 +49,15 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     n_jobs: int | None
     random_state: Any
 
-    __metadata_request__fit = COSTS_REQUESTED | {"progress": UNUSED}  # A listener is no metadata.
+    # A listener is no metadata. Groups that are routed to a splitter come here only on request.
+    __metadata_request__fit = COSTS_REQUESTED | {"progress": UNUSED, "groups": False}
     __metadata_request__score = COSTS_REQUESTED
 
     # Older pickles lack these.
+    blank = "no-result"
+    prevalence: Any = None
+    weight_kind = "auto"
+    _notes: tuple[str, ...] = ()  # What the fit took its records to be, and what it warned of.
     _constraints = Constraints()
     _needs_costs = False  # Whether the only error costs were those passed to fit.
     _cost_order: tuple[Any, ...] | None = None  # The classes in an array of costs, if the user named them.
@@ -61,6 +71,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         costs: Any = None,
         progress: Listener | None = None,
         by: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Learn the policy from past cases.
 
@@ -71,7 +82,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         y : array of shape (rows,)
             The true class of each case.
         sample_weight : array of shape (rows,), optional
-            Whole numbers count repeated cases. Other weights say how much rows matter beside each other.
+            Counts of repeated cases, or how much rows matter beside each other: see ``weight_kind``.
         costs : array of shape (rows, classes, decisions), optional
             Error costs that differ from case to case, in the order of ``classes_`` and ``decisions_``.
             If ``classes`` names the axes of a matrix of error costs, it names these too.
@@ -79,6 +90,9 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
             Called now and then with a :class:`csl.diagnosis.Progress`.
         by : array of shape (rows,), optional
             The subgroup of each case, for ``estimate_.subgroups``. The policy does not depend on it.
+        groups : array of shape (rows,), optional
+            Rows with one value, such as a patient's visits, stay in one fold, within the fit too. The
+            intervals allow for them.
 
         Returns
         -------
@@ -86,21 +100,32 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
         if progress is not None and not callable(progress):
             raise InputError("progress must be a function of one argument.")
-        self._fit(X, y, sample_weight, progress or ignore, costs=costs, by=by)
+        self._fit(X, y, progress or ignore, sample_weight=sample_weight, costs=costs, by=by, groups=groups)
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, listener: Listener = ignore, **by_row: Any) -> Any:
+    def _fit(self, X: Any, y: Any, listener: Listener = ignore, **by_row: Any) -> Any:
         """Fit, and return any ``Validation``. That holds rows, so the model does not keep it."""
         learner, seed = self._learner(), draw_seed(self.random_state)
-        cases = self._read(X, y, sample_weight, **by_row)
-        folds = [] if self.cv is None else read_folds(self.cv, cases, X, y, seed)
+        cases = self._read(X, y, **by_row)
+        folds = [] if self.cv is None else read_folds(self.cv, cases, X, y, by_row.get("groups"), seed)
         cases.constraints.refuse_too_few_cases(cases.truth)
-        policy, result, shortfall = learner.study(cases, listener).learn(Variation(), listener)
+        cases = filled(cases, seed)
+        policy, result, shortfall, caution = learner.study(cases, listener).learn(Variation(), listener)
         if shortfall:
             raise InputError(shortfall)
         for column, thresholds in policy._thresholds.items():
             cases.schema[column].note_censoring(column, cases.censored[column], thresholds)
-        ledger = Ledger.of_policy(policy, leaves_of(policy, cases.frame), cases.truth)
+        (policy, thin), ledger = with_real_results(policy, cases), ledger_of(policy, cases)
+        if result is not None and cases.fillings:
+            value = policy.nodes[0].expected_cost  # Now over all the fillings.
+            objective = result.objective + value - result.value
+            bound = min(result.lower_bound, objective)
+            result = replace(result, policy=policy, value=value, objective=objective, lower_bound=bound)
+        warned = [
+            each for each in (on_one_case_a_class(cases.truth) or caution, thin, on_assurance(cases)) if each
+        ]
+        for message in warned:
+            note(message)
         try:
             validation = cross_validate(learner, cases, folds, seed, self.n_jobs, listener) if folds else None
         except SearchInterrupted as interruption:  # It carries the policy of one fold, not that of all rows.
@@ -108,6 +133,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         estimate, baselines = validation[:2] if validation else (None, None)
         self._adopt(policy, cases.errors.matrix, result, summarize([ledger], "training"), estimate, baselines)
         self._constraints = cases.constraints
+        self._notes = (*on_records(cases, self.weight_kind, by_row.get("sample_weight") is not None), *warned)
         self._needs_costs = by_row.get("costs") is not None and self.error_costs is None
         is_named = self.classes is not None and not hasattr(self.error_costs, "items")
         self._cost_order = CostAxes.of(None, (), self.classes).classes if is_named else None
@@ -130,15 +156,35 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         return -self.evaluate(X, y, sample_weight, costs=costs).cost
 
     def evaluate(
-        self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None, by: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        costs: Any = None,
+        by: Any = None,
+        groups: Any = None,
     ) -> Evaluation:
-        """The mean cost of these cases, by test and by kind of mistake. The arguments are as for ``fit``."""
+        """The mean cost of these cases, by test and by kind of mistake. The arguments are as for ``fit``.
+
+        The model's ``blank``, ``prevalence`` and ``weight_kind`` apply to these cases too.
+        """
         X = self._checked(X)
         if costs is None:
             self._require_error_costs()
         elif self._cost_order is not None:
             costs = ErrorCosts.read(None, Labels.read(y), self._cost_order, costs).by_row
-        return evaluate(self.policy_, X, y, self.error_costs_, sample_weight, costs=costs, by=by)
+        return evaluate(
+            self.policy_,
+            X,
+            y,
+            self.error_costs_,
+            sample_weight,
+            costs=costs,
+            by=by,
+            groups=groups,
+            **self._kind_of_records(y),
+        )
 
     def next_step(self, answers: Mapping[Any, Any] | None = None) -> Step:
         """The test to take next, or the decision, given the raw results so far by column.
@@ -187,7 +233,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _learner(self) -> Learner:
         """The way to learn, with the settings checked."""
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, **by_row: Any) -> TrainingCases:
+    def _read(self, X: Any, y: Any, sample_weight: Any = None, **by_row: Any) -> TrainingCases:
         return TrainingCases.read(
             X,
             y,
@@ -196,12 +242,26 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
             test_of=self.test_of,
             classes=self.classes,
             sample_weight=sample_weight,
+            blank=self.blank,
+            prevalence=self.prevalence,
+            weight_kind=self.weight_kind,
             **by_row,
         )
+
+    def _kind_of_records(self, y: Any) -> dict[str, Any]:
+        """The arguments of ``evaluate`` for these labels."""
+        prevalence = self.prevalence
+        present = set() if prevalence is None else set(Labels.read(y).distinct)
+        if prevalence is not None and (len(present) < 2 or not present >= set(dict(prevalence))):
+            note("The cases lack a class, so they are priced at their own prevalence.")
+            prevalence = None
+        return {"blank": self.blank, "weight_kind": self.weight_kind, "prevalence": prevalence}
 
     def _was_fitted_on(self, X: Any, y: Any, sample_weight: Any) -> bool:
         """Whether these cases give the very figures that the training cases gave."""
         own, given = self.training_, self.evaluate(X, y, sample_weight)
+        if own is not None and self.policy_._real_results:  # Each filling gives other figures.
+            return own.class_cases == given.class_cases
         return own is not None and np.allclose(
             [*np.ravel(own.confusion), own.test_cost], [*np.ravel(given.confusion), given.test_cost], atol=0
         )
@@ -211,7 +271,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.__dict__.update(
             dict.fromkeys(vars(self).keys() & {"training_", "estimate_", "baselines_", "result_"})
         )
-        self._constraints = Constraints()
+        self._constraints, self._notes = Constraints(), ()
         is_stale = policy.nodes[0].expected_cost == self.policy_.nodes[0].expected_cost
         bare = without_figures(policy)
         return bare if is_stale and bare != without_figures(self.policy_) else policy

@@ -8,6 +8,7 @@ from csl._estimator.folds import draw_seed
 from csl._input.arguments import finite_number, non_negative_number, one_of
 from csl.diagnosis.base import EDITED, PolicyClassifier
 from csl.diagnosis.findings import breaks, checks, classes_to_show
+from csl.diagnosis.learners.canonical import Canonical
 from csl.diagnosis.learners.default import DefaultLearner, SearchSize
 from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.learners.paper import PaperLearner
@@ -57,6 +58,15 @@ class DiagnosticClassifier(PolicyClassifier):
     thresholds : mapping, optional
         ``{column: [value, ...]}``: the only thresholds for these columns, in scores too. Each parts the
         values up to and including it from those above.
+    blank : {"no-result", "not-taken"}
+        What a blank among the past cases is. "no-result" is a test that was taken and gave none, which the
+        chart may branch on. "not-taken" is a result that nobody saw. It is then filled in from like cases,
+        which assumes that whether a test was ordered depended only on what is recorded.
+    prevalence : mapping, optional
+        ``{class: share}`` where the policy will be used. Classes that are not named share the rest.
+    weight_kind : {"auto", "counts", "importance"}
+        "counts" takes a ``sample_weight`` of 7 for seven cases, and "importance" for one case that matters
+        seven times as much. "auto" takes whole multiples of 1, or of the least weight, for counts.
     effort : float
         Multiplies the default's budget, which is counted in work, so that a fit is repeatable.
     teacher : "auto", None or classifier
@@ -140,6 +150,9 @@ class DiagnosticClassifier(PolicyClassifier):
         max_leaves: int | None = None,
         always: Any = None,
         thresholds: Any = None,
+        blank: str = "no-result",
+        prevalence: Any = None,
+        weight_kind: str = "auto",
         effort: float = 1.0,
         teacher: Any = "auto",
         split_penalty: float | None = None,
@@ -167,6 +180,9 @@ class DiagnosticClassifier(PolicyClassifier):
         self.max_leaves = max_leaves
         self.always = always
         self.thresholds = thresholds
+        self.blank = blank
+        self.prevalence = prevalence
+        self.weight_kind = weight_kind
         self.effort = effort
         self.teacher = teacher
         self.split_penalty = split_penalty
@@ -198,7 +214,7 @@ class DiagnosticClassifier(PolicyClassifier):
                 )
         for asked, _, verdict in checks(self._constraints, policy, figures) if self.estimate_ else ():
             lines.append(f"{asked}: {verdict}.")
-        return "\n".join([*lines, *self._against_subset(), self._claim()])
+        return "\n".join([*lines, *self._against_subset(), self._claim(), *self._notes])
 
     def _against_subset(self) -> list[str]:
         if not (self.estimate_ and self.baselines_ and (subset := self.baselines_.subset)):
@@ -223,7 +239,7 @@ class DiagnosticClassifier(PolicyClassifier):
             f"{result.objective:.6g}, and none is below {result.lower_bound:.6g}."
         )
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, **by_row: Any) -> TrainingCases:
+    def _read(self, X: Any, y: Any, sample_weight: Any = None, **by_row: Any) -> TrainingCases:
         cases = super()._read(X, y, sample_weight, **by_row).constrained(self.get_params(deep=False))
         if self.preset == "paper" and cases.constraints.binds_the_whole:
             raise InputError(
@@ -269,7 +285,7 @@ class DiagnosticClassifier(PolicyClassifier):
             )
         if (effort := finite_number(self.effort, "effort")) <= 0:
             raise InputError(f"effort is {effort:g}. It must be above 0.")
-        return DefaultLearner(
+        learner = DefaultLearner(
             SearchSize.of(effort, engine),
             self.teacher,
             penalty,
@@ -278,3 +294,4 @@ class DiagnosticClassifier(PolicyClassifier):
             draw_seed(self.random_state),
             questions,
         )
+        return Canonical(learner)

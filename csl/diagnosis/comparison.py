@@ -9,11 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from csl._input.messages import quoted
+from csl._input.messages import listing, quoted
 from csl.diagnosis.base import PolicyClassifier
 from csl.diagnosis.cross_validation import DEFAULT_FOLDS, Validation
-from csl.diagnosis.evaluation import Evaluation, Ledger, mean_interval, pooled_truth, summarize
+from csl.diagnosis.evaluation import Evaluation, summarize
+from csl.diagnosis.ledger import Ledger, pooled_truth
 from csl.diagnosis.rates import Z
+from csl.diagnosis.training.cases import leaves_of
+from csl.diagnosis.uncertainty import spread_of_mean
 from csl.exceptions import InputError
 from csl.metrics import Interval
 from csl.policy import Policy
@@ -56,6 +59,7 @@ def compare(
     *,
     error_costs: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
     cv: Any = None,
 ) -> Comparison:
     """Set a learned chart beside another, such as the protocol in use, case by case.
@@ -69,7 +73,7 @@ def compare(
         It is not changed.
     protocol : Policy
         Such as :func:`csl.read_protocol` gives.
-    X, y, sample_weight
+    X, y, sample_weight, groups
         The cases, with every column that either asks about.
     error_costs : mapping or matrix, optional
         The costs of mistakes, if ``model`` is a policy. An estimator has its own.
@@ -84,6 +88,7 @@ def compare(
         raise InputError(
             f"protocol is {quoted(protocol)}. It must be a Policy, such as csl.read_protocol gives."
         )
+    by_row = {"sample_weight": sample_weight, "groups": groups}
     if isinstance(model, Policy):
         if cv is not None or error_costs is None:
             raise InputError(
@@ -96,44 +101,44 @@ def compare(
         model._require_error_costs()
         if cv is not None or not hasattr(model, "policy_") or model._was_fitted_on(X, y, sample_weight):
             folds = next(each for each in (cv, model.cv, DEFAULT_FOLDS) if each is not None)
-            validation = clone(model).set_params(cv=folds)._fit(X, y, sample_weight)
-            return held_out_against(validation, protocol, X, y, sample_weight)
+            validation = clone(model).set_params(cv=folds)._fit(X, y, **by_row)
+            return held_out_against(validation, protocol, X, y)
         policy, error_costs = model.policy_, model.error_costs_
-    ours, theirs = (Ledger.of_cases(each, X, y, error_costs, sample_weight) for each in (policy, protocol))
+        by_row |= model._kind_of_records(y)
+    ours, theirs = (Ledger.of_cases(each, X, y, error_costs, **by_row) for each in (policy, protocol))
     return _paired([ours], [theirs], summarize([ours], "given"))
 
 
-def held_out_against(
-    validation: Validation, protocol: Policy, X: Any, y: Any, sample_weight: Any = None
-) -> Comparison:
-    """For a fit that has been cross-validated on these cases."""
-    ours = [ledger for _, ledger in validation.held_out]
-    whole = Ledger.of_cases(protocol, X, y, ours[0].truth.errors.by_pair(), sample_weight)
-    theirs = [whole.take(rows)._replace(truth=own.truth) for rows, own in validation.held_out]
-    return _paired(ours, theirs, validation.estimate)
+def held_out_against(validation: Validation, protocol: Policy, X: Any, y: Any) -> Comparison:
+    """For a fit that has been cross-validated on these cases. Both meet the same fillings of any blanks."""
+    cases, ours = validation.cases, [ledger for _, ledger in validation.held_out]
+    leaves = Ledger.of_cases(protocol, X, y, cases.errors.by_pair(), sample_weight=None).route_of_row
+    leaves = leaves if cases.rows is None else leaves[:, cases.rows]
+    if cases.fillings:
+        if unknown := [each for each in protocol._answers if each not in cases.test_of]:
+            raise InputError(f"The protocol asks about {listing(unknown)}, which the fit has no results for.")
+        leaves = np.array([leaves_of(protocol, frame) for frame in cases.fillings])
+    whole = Ledger.of_policy(protocol, leaves, cases.truth)
+    return _paired(ours, [whole.take(rows) for rows, _ in validation.held_out], validation.estimate)
 
 
 def _paired(ours: Sequence[Ledger], theirs: Sequence[Ledger], model: Evaluation) -> Comparison:
     truth = pooled_truth(ours)
 
     def difference(figure: Any) -> NDArray[np.float64]:
-        return np.concatenate(
-            [1.0 * figure(one) - figure(other) for one, other in zip(ours, theirs, strict=True)]
-        )
+        return np.hstack([figure(one) - figure(other) for one, other in zip(ours, theirs, strict=True)])
 
     def mean(differences: NDArray[np.float64]) -> Interval:
-        value = float(np.average(differences, weights=truth.weights))
-        return Interval(value, *(mean_interval(differences, truth, value) or (math.nan, math.nan)))
+        value = float(np.average(differences.mean(axis=0), weights=truth.weights))
+        return Interval(value, *(spread_of_mean(differences, truth).around(value) or (math.nan, math.nan)))
 
-    classes, decisions = truth.errors.classes, truth.errors.decisions
-    right = np.array([decisions.index(each) if each in decisions else -1 for each in classes])
-    caught = difference(lambda ledger: ledger.decisions() == right[ledger.truth.labels])
+    caught, protocol = difference(Ledger.hits), summarize(theirs, "given")
+    worth = np.minimum(model.effective_cases or 0, protocol.effective_cases or 0).tolist()
     recall = {
-        label: _paired_shares(caught[truth.labels == index], truth.weights[truth.labels == index], cases)
-        for index, (label, cases) in enumerate(zip(classes, truth.class_cases().tolist(), strict=True))
-        if cases and label in decisions
+        label: _paired_shares(caught[:, truth.labels == index], truth.weights[truth.labels == index], cases)
+        for index, (label, cases) in enumerate(zip(model.classes, worth, strict=True))
+        if cases and label in model.decisions
     }
-    protocol = summarize(theirs, "given")
     return Comparison(
         model, protocol, mean(difference(Ledger.costs)), mean(difference(Ledger.test_costs)), recall
     )
@@ -141,7 +146,9 @@ def _paired(ours: Sequence[Ledger], theirs: Sequence[Ledger], model: Evaluation)
 
 def _paired_shares(differences: NDArray[np.float64], weights: NDArray[np.float64], cases: float) -> Interval:
     """Half a case is added to each cell of the table of pairs (Agresti and Min, 2005)."""
-    gained, lost = (float(np.average(differences == sign, weights=weights)) for sign in (1, -1))
+    gained, lost = (
+        float(np.average((differences == sign).mean(axis=0), weights=weights)) for sign in (1, -1)
+    )
     up, down = ((share * cases + 0.5) / (cases + 2) for share in (gained, lost))
     margin = Z * math.sqrt((up + down - (up - down) ** 2) / (cases + 2))
     return Interval(gained - lost, max(up - down - margin, -1), min(up - down + margin, 1))

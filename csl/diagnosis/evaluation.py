@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.weights import effective_cases
-from csl.costs import PriceList
 from csl.costs.truth import Truth
+from csl.diagnosis.ledger import Ledger, pooled_truth
 from csl.diagnosis.rates import RATES, Rate, Z, rates_by_class
-from csl.diagnosis.subgroups import read_subgroups
+from csl.diagnosis.uncertainty import effective_cases, spread_of_mean
 from csl.policy import Policy
-from csl.policy.counting import decided_at, truth_for
-from csl.policy.pricing import Bill
 from csl.policy.views.wording import money
 
 SOURCES = {"training": "Training cost", "cross-validated": "Cross-validated cost", "given": "Cost"}
@@ -57,8 +54,10 @@ class Evaluation:
     chosen: dict[Any, int] | None = None
     #: The same figures for each subgroup, if ``by`` was given.
     subgroups: dict[Any, "Evaluation"] | None = None
-    #: How many cases each class is worth. Unequal weights make that fewer than their number.
+    #: The number of cases of each class, whatever their weights.
     class_cases: tuple[float, ...] | None = None
+    #: How many independent cases those are worth. Unequal weights, groups and unseen results make it fewer.
+    effective_cases: tuple[float, ...] | None = None
 
     @property
     def sensitivity(self) -> dict[Any, Rate]:
@@ -82,8 +81,8 @@ class Evaluation:
 
     def _rates(self, kind: str) -> dict[Any, Rate]:
         confusion = np.array(self.confusion)
-        cases = confusion.sum(axis=1) if self.class_cases is None else np.array(self.class_cases)
-        return rates_by_class(kind, self.classes, self.decisions, confusion, cases)
+        cases = (np.array(each or confusion.sum(axis=1)) for each in (self.class_cases, self.effective_cases))
+        return rates_by_class(kind, self.classes, self.decisions, confusion, *cases)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures for :func:`json.dumps`. Mappings become lists of records, and the rates are added."""
@@ -150,6 +149,10 @@ def evaluate(
     *,
     costs: Any = None,
     by: Any = None,
+    groups: Any = None,
+    weight_kind: str = "auto",
+    prevalence: Any = None,
+    blank: str = "no-result",
 ) -> Evaluation:
     """Price a policy on cases whose classes are known.
 
@@ -169,68 +172,22 @@ def evaluate(
         ``[row, true, decision]``, for errors whose cost differs from case to case.
     by : array, optional
         The subgroup of each case. A measurement with over 12 values is cut at its quartiles.
+    groups, weight_kind, prevalence, blank
+        What kind of records the cases are, as for :class:`csl.DiagnosticClassifier`.
 
     Returns
     -------
     Evaluation
     """
-    return summarize([Ledger.of_cases(policy, X, y, error_costs, sample_weight, costs, by)], "given")
-
-
-class Route(NamedTuple):
-    """One way through a policy: the tests that it pays for, and the index of the decision."""
-
-    bill: Bill
-    decision: int
-
-
-class Ledger(NamedTuple):
-    """Which route each of some cases took."""
-
-    prices: PriceList
-    routes: Sequence[Route]
-    route_of_row: NDArray[Any]
-    truth: Truth
-
-    @classmethod
-    def of_policy(cls, policy: Policy, leaves: NDArray[Any], truth: Truth) -> Self:
-        """The routes are the policy's nodes, of which rows end only in the leaves."""
-        decided = decided_at(policy, truth.errors.decisions).tolist()
-        routes = list(map(Route, policy._pricing.bills, decided))
-        return cls(policy.prices, routes, leaves, truth)
-
-    @classmethod
-    def of_cases(
-        cls,
-        policy: Policy,
-        X: Any,
-        y: Any,
-        error_costs: Any,
-        sample_weight: Any,
-        costs: Any = None,
-        by: Any = None,
-    ) -> Self:
-        """From the arguments of ``evaluate``."""
-        leaves = policy._leaves_to_count(X)
-        truth = truth_for(policy, error_costs, y, len(leaves), sample_weight, costs)
-        return cls.of_policy(policy, leaves, replace(truth, subgroups=read_subgroups(by, len(leaves))))
-
-    @classmethod
-    def of_one_decision(cls, decision: int, prices: PriceList, truth: Truth) -> Self:
-        """Every row gets it, with no test."""
-        return cls(prices, [Route(Bill(), decision)], np.zeros(len(truth.labels), dtype=np.int32), truth)
-
-    def take(self, rows: NDArray[np.intp]) -> Self:
-        return self._replace(route_of_row=self.route_of_row[rows], truth=self.truth.take(rows))
-
-    def costs(self) -> NDArray[np.float64]:
-        return self.truth.loss_of(self.decisions()) + self.test_costs()
-
-    def decisions(self) -> NDArray[np.intp]:
-        return np.array([route.decision for route in self.routes])[self.route_of_row]
-
-    def test_costs(self) -> NDArray[np.float64]:
-        return np.array([route.bill.total for route in self.routes])[self.route_of_row]
+    sampling = {
+        "sample_weight": sample_weight,
+        "groups": groups,
+        "weight_kind": weight_kind,
+        "prevalence": prevalence,
+    }
+    return summarize(
+        [Ledger.of_cases(policy, X, y, error_costs, costs=costs, by=by, blank=blank, **sampling)], "given"
+    )
 
 
 def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
@@ -243,9 +200,11 @@ def summarize(ledgers: Sequence[Ledger], source: str) -> Evaluation:
     if (by := ledgers[0].truth.subgroups) is None:
         return evaluation
     subgroups = {}
+    # A prevalence fixes the shares of the classes among all cases, and not in a subgroup.
+    ledgers = [each._replace(truth=replace(each.truth, class_factors=None)) for each in ledgers]
     for code, name in enumerate(by.distinct):
         parts = [each.take(_rows_of_subgroup(each.truth, code)) for each in ledgers]
-        if parts := [each for each in parts if len(each.route_of_row)]:
+        if parts := [each for each in parts if len(each.truth.labels)]:
             most = max(float(each.test_costs().max()) for each in parts)
             subgroups[name] = replace(_pooled(parts, source), max_spend=most, folds=evaluation.folds)
     return replace(evaluation, subgroups=subgroups)
@@ -256,39 +215,30 @@ def _rows_of_subgroup(truth: Truth, code: int) -> NDArray[np.intp]:
     return np.flatnonzero((truth.subgroups.codes == code) & (truth.weights > 0))
 
 
-def pooled_truth(ledgers: Sequence[Ledger]) -> Truth:
-    """The labels and weights of all the rows, without any costs by row."""
-    labels, weights = (
-        np.concatenate([getattr(each.truth, name) for each in ledgers]) for name in ("labels", "weights")
-    )
-    return Truth(replace(ledgers[0].truth.errors, by_row=None), labels, weights)
-
-
 def _pooled(ledgers: Sequence[Ledger], source: str) -> Evaluation:
     errors = ledgers[0].truth.errors
     cases = float(sum(ledger.truth.weights.sum() for ledger in ledgers))
     by_test, taken = _spending(ledgers, cases)
-    confusion, lost, row_costs = np.zeros_like(errors.matrix), np.zeros_like(errors.matrix), []
+    confusion, lost = np.zeros((2, *errors.matrix.shape))
     for ledger in ledgers:
-        decisions, weights = ledger.decisions(), ledger.truth.weights
-        cells, losses = (
-            ledger.truth.labels * confusion.shape[1] + decisions,
-            ledger.truth.loss_of(decisions),
+        cells, weights = (
+            (ledger.truth.labels * confusion.shape[1] + ledger.decisions()).ravel(),
+            _weights(ledger),
         )
         confusion += np.bincount(cells, weights, confusion.size).reshape(confusion.shape)
-        lost += np.bincount(cells, weights * losses, lost.size).reshape(lost.shape)
-        row_costs.append(losses + ledger.test_costs())
+        lost += np.bincount(cells, weights * ledger.losses().ravel(), lost.size).reshape(lost.shape)
 
     test_cost, error_cost = sum(by_test.values(), 0.0), float(lost.sum()) / cases
     cost = test_cost + error_cost
     truth = pooled_truth(ledgers)
+    costs, hits = (np.hstack(list(map(figure, ledgers))) for figure in (Ledger.costs, Ledger.hits))
     return Evaluation(
         source=source,
         cases=cases,
         cost=cost,
         test_cost=test_cost,
         error_cost=error_cost,
-        interval=None if source == "training" else mean_interval(np.concatenate(row_costs), truth, cost),
+        interval=None if source == "training" else spread_of_mean(costs, truth).around(cost),
         by_test=by_test,
         taken=taken,
         by_mistake={
@@ -300,30 +250,24 @@ def _pooled(ledgers: Sequence[Ledger], source: str) -> Evaluation:
         confusion=tuple(map(tuple, confusion.tolist())),
         folds=len(ledgers) if source == "cross-validated" else 0,
         max_spend=max(route.bill.total for ledger in ledgers for route in ledger.routes),
-        class_cases=tuple(truth.class_cases().tolist()),
+        class_cases=tuple(np.bincount(truth.labels, truth.cases_by_row, truth.n_classes).tolist()),
+        effective_cases=tuple(effective_cases(hits, truth).tolist()),
     )
+
+
+def _weights(ledger: Ledger) -> NDArray[np.float64]:
+    """Those of the rows, shared among the fillings, one filling after another."""
+    return np.tile(ledger.truth.weights / len(ledger.route_of_row), len(ledger.route_of_row))
 
 
 def _spending(ledgers: Sequence[Ledger], cases: float) -> tuple[dict[Any, float], dict[Any, float]]:
     """For each test, its cost per case and the share of the cases that take it."""
     spent, takers = (dict.fromkeys(ledgers[0].prices.costs, 0.0) for _ in range(2))
     for ledger in ledgers:
-        weights = np.bincount(ledger.route_of_row, ledger.truth.weights, len(ledger.routes))
+        weights = np.bincount(ledger.route_of_row.ravel(), _weights(ledger), len(ledger.routes))
         for route, weight in zip(ledger.routes, weights.tolist(), strict=True):
             for test, price in zip(route.bill.tests, route.bill.paid, strict=True):
                 spent[test] += weight * price
                 takers[test] += weight
     by_test = {test: total / cases for test, total in spent.items()}
     return by_test, {test: min(weight / cases, 1.0) for test, weight in takers.items()}
-
-
-def mean_interval(costs: NDArray[np.float64], truth: Truth, mean: float) -> tuple[float, float] | None:
-    """The 95% interval of the mean of a figure for each row."""
-    weights = truth.weights
-    n_cases = effective_cases(weights)
-    if n_cases < 2:
-        return None
-    unit = float(np.abs(costs - mean).max()) or 1.0  # Squares of the costs themselves could overflow.
-    variance = np.average(((costs - mean) / unit) ** 2, weights=weights / weights.max())
-    margin = Z * unit * float(np.sqrt(variance / (n_cases - 1)))
-    return mean - margin, mean + margin

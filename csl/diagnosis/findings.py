@@ -10,6 +10,11 @@ from csl.policy import Policy
 from csl.policy.pricing import exceeds
 from csl.policy.views.wording import column_name, measurement, money, number, printable
 
+ONE_ROW_A_CLASS = (
+    "Most classes have a single row, so held-out costs mean nothing. If the table is the whole problem, "
+    "with a row for each fault, use csl solve: it proves the cheapest sequence of tests."
+)
+
 
 def main_class(error_costs: Mapping[tuple[Any, Any], float], constraints: Constraints, weights: Any) -> Any:
     """The positive class: one with a least recall, then the dearest to miss, then the rarest. Or None."""

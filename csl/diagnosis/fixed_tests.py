@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl.diagnosis.evaluation import Ledger, Route
 from csl.diagnosis.learners.default import can_be_scored
+from csl.diagnosis.ledger import Ledger, Route
 from csl.diagnosis.scores.models import models_to_offer
 from csl.diagnosis.scores.offers import outputs_on
 from csl.diagnosis.teacher.teacher import Teacher
@@ -17,7 +17,7 @@ from csl.policy.pricing import Bill
 
 
 def with_every_test(teacher: Teacher, unseen: TrainingCases) -> Ledger:
-    probabilities = teacher.probabilities(encode(teacher.features, unseen.frame))
+    probabilities = [teacher.probabilities(encode(teacher.features, frame)) for frame in unseen.frames]
     return _ledger(unseen.test_of.values(), probabilities, unseen)
 
 
@@ -39,17 +39,23 @@ def with_best_subset(seen: Sample, unseen: TrainingCases, random: np.random.Gene
         if (cost := spent + float(np.average(losses, weights=truth.weights))) < least:
             least, best = cost, (tests, offer.score)
     if best is None:
-        return Ledger.of_one_decision(truth.cheapest_decision(), unseen.prices, unseen.truth)
+        return Ledger.of_one_decision(
+            truth.cheapest_decision(), unseen.prices, unseen.truth, len(unseen.frames)
+        )
     tests, model = best
-    return _ledger(
-        tests, outputs_on(model, seen.features, encode(seen.features, unseen.frame))[:-1].T, unseen
-    )
+    outputs = (outputs_on(model, seen.features, encode(seen.features, frame)) for frame in unseen.frames)
+    return _ledger(tests, [each[:-1].T for each in outputs], unseen)
 
 
-def _ledger(tests: Iterable[Any], probabilities: NDArray[np.float64], cases: TrainingCases) -> Ledger:
+def _ledger(tests: Iterable[Any], probabilities: list[NDArray[np.float64]], cases: TrainingCases) -> Ledger:
     paid = Bill().with_set(tests, cases.prices)
     routes = [Route(paid, decision) for decision in range(len(cases.errors.decisions))]
     truth = cases.truth
     if not truth.errors.in_force.any():  # Mistakes have no price, so the likeliest class is decided.
         truth = truth.scaled(0, truth.errors.table(None, None, "error_costs"))
-    return Ledger(cases.prices, routes, truth.losses(probabilities).argmin(axis=1), cases.truth)
+    return Ledger(
+        cases.prices,
+        routes,
+        np.array([truth.losses(each).argmin(axis=1) for each in probabilities]),
+        cases.truth,
+    )

@@ -5,6 +5,7 @@ from typing import Any
 from csl._estimator.folds import draw_seed
 from csl._input.arguments import non_negative_number, one_of, whole_number
 from csl.diagnosis.base import PolicyClassifier
+from csl.diagnosis.learners.canonical import Canonical
 from csl.diagnosis.learners.greedy import RULES, GreedyLearner
 from csl.diagnosis.learners.learner import Learner
 
@@ -70,10 +71,11 @@ class GreedyDiagnosticClassifier(PolicyClassifier):
         self.random_state = random_state
 
     def _learner(self) -> Learner:
-        return GreedyLearner(
+        learner = GreedyLearner(
             one_of(self.rule, RULES, "rule"),
             non_negative_number(self.w, "w"),
             None if self.split_penalty is None else non_negative_number(self.split_penalty, "split_penalty"),
             min(whole_number(self.max_depth, "max_depth"), _DEEPEST),
             draw_seed(self.random_state),
         )
+        return Canonical(learner)

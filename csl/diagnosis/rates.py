@@ -30,9 +30,9 @@ class Rate:
     value: float
     #: Wilson's 95% interval, or None if there are no such cases.
     interval: tuple[float, float] | None
-    #: The cases that count towards it. Unequal weights make them worth fewer than their number.
+    #: The cases that count towards it. With unequal weights or unseen results, it may have a fraction.
     count: float
-    #: All the cases that it is a share of.
+    #: All the cases that it is a share of. Under a prevalence, ``value`` need not be their ratio.
     total: float
 
     @property
@@ -48,10 +48,16 @@ class Rate:
 
 
 def rates_by_class(
-    kind: str, classes: Sequence[Any], decisions: Sequence[Any], confusion: NDArray[np.float64], cases: Any
+    kind: str,
+    classes: Sequence[Any],
+    decisions: Sequence[Any],
+    confusion: NDArray[np.float64],
+    *cases: NDArray[np.float64],
 ) -> dict[Any, Rate]:
-    """``cases`` is how many each class is worth. A referral is neither positive nor negative."""
-    weight_of_a_case = np.divide(confusion.sum(axis=1), cases, out=np.ones(len(classes)), where=cases > 0)
+    """``cases`` has how many each class has, and is worth. A referral is neither positive nor negative."""
+    units = [
+        np.divide(confusion.sum(axis=1), each, out=np.ones(len(classes)), where=each > 0) for each in cases
+    ]
     as_a_class = confusion[:, [each in classes for each in decisions]].sum(axis=1)
     rates = {}
     for position, label in enumerate(classes):
@@ -64,12 +70,15 @@ def rates_by_class(
                 "ppv": (positive * has, positive),
                 "npv": (negative * ~has, negative),
             }[kind]
-            rates[label] = _rate(part, np.maximum(whole - part, 0), weight_of_a_case)
+            rates[label] = _rate(part, np.maximum(whole - part, 0), *units)
     return rates
 
 
 def _rate(
-    hits: NDArray[np.float64], others: NDArray[np.float64], weight_of_a_case: NDArray[np.float64]
+    hits: NDArray[np.float64],
+    others: NDArray[np.float64],
+    weight_of_a_case: NDArray[np.float64],
+    weight_of_an_effective_case: NDArray[np.float64],
 ) -> Rate:
     """From the weights of both kinds, by true class."""
     count, total = (float((each / weight_of_a_case).sum()) for each in (hits, hits + others))
@@ -77,7 +86,9 @@ def _rate(
         return Rate(math.nan, None, 0.0, 0.0)
     share = float(hits.sum() / (hits.sum() + others.sum()))
     # Where classes weigh differently: as many equal cases as would give the log odds the same variance.
-    spreads = [each / each.sum() @ weight_of_a_case / each.sum() for each in (hits, others) if each.any()]
+    spreads = [
+        each / each.sum() @ weight_of_an_effective_case / each.sum() for each in (hits, others) if each.any()
+    ]
     n_cases = 1 / (sum(spreads) * (share * (1 - share) or 1))
     low, high = wilson_interval(share, float(n_cases))
     return Rate(share, (max(low, 0.0), min(high, 1.0)), round(count, 9), round(total, 9))

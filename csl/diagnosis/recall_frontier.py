@@ -49,6 +49,7 @@ def frontier(
     sample_weight: Any = None,
     cv: Any = None,
     n_jobs: int | None = None,
+    groups: Any = None,
 ) -> list[FrontierPoint]:
     """Held-out recall against spend, with the policy behind each point.
 
@@ -60,7 +61,7 @@ def frontier(
     ----------
     model : DiagnosticClassifier or GreedyDiagnosticClassifier
         Gives the costs and the settings. It need not be fitted, and is not changed.
-    X, y, sample_weight
+    X, y, sample_weight, groups
         The cases, as for ``fit``.
     label : optional
         The class. By default it is the dearest to miss, of those with a ``min_recall`` if any has one.
@@ -75,7 +76,7 @@ def frontier(
         By rising recall. A point is left out if another is as good in recall, specificity and spend.
     """
     folds = next(each for each in (cv, model.cv, DEFAULT_FOLDS) if each is not None)
-    study = Study(model, X, y, sample_weight, folds)
+    study = Study(model, X, y, folds, sample_weight=sample_weight, groups=groups)
     cases, label = study.cases, plain(label)
     if label is None:
         label = main_class(cases.errors.by_pair(), cases.constraints, cases.truth.class_weights())

@@ -37,6 +37,7 @@ def sweep_error_costs(
     sample_weight: Any = None,
     cv: Any = None,
     n_jobs: int | None = None,
+    groups: Any = None,
 ) -> list[SweepPoint]:
     """Learn the policy again with cheaper and dearer errors, to see how much their price matters.
 
@@ -44,7 +45,7 @@ def sweep_error_costs(
     ----------
     model : DiagnosticClassifier or GreedyDiagnosticClassifier
         Gives the costs and the settings. It need not be fitted, and is not changed.
-    X, y, sample_weight
+    X, y, sample_weight, groups
         The cases, as for ``fit``.
     factors : sequence of float
         What to multiply every error cost by.
@@ -69,7 +70,7 @@ def sweep_error_costs(
     factors = [finite_number(factor, "A factor") for factor in factors]
     if not factors or min(factors) <= 0:
         raise InputError(f"factors is {factors}. It must hold at least one number, and all above 0.")
-    study = Study(model, X, y, sample_weight, cv)
+    study = Study(model, X, y, cv, sample_weight=sample_weight, groups=groups)
     return [sweep_point(study, each) for each in study.refits(list(map(Variation, factors)), n_jobs=n_jobs)]
 
 

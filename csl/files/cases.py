@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from csl._input.cells.numerals import DecimalMark
 from csl._input.cells.times import MICROSECONDS_PER_DAY, DateOrder
+from csl._input.cells.words import BLANKS, answer_key, tidy
 from csl._input.columns import blanks
 from csl._input.frames import ATTRS_KEY
-from csl._input.inference import learn_column
+from csl._input.inference import learn_column, learn_numbers
 from csl._input.messages import counted, did_you_mean, listing, note, quoted
 from csl._input.schema import Kind
 from csl.exceptions import InputError
@@ -156,6 +157,29 @@ def read_labels(table: Table, target: int, classes: Collection[Any], source: str
                 f"in {source}, which covers {listing(classes)}.{did_you_mean(label, classes)}"
             )
     return labels
+
+
+def read_weights(table: Table, column: int) -> NDArray[np.float64]:
+    """A weight of at least 0 for each row."""
+    source = FileColumn(table, column, "")
+    weights = learn_numbers(source).read(source).astype(np.float64)
+    if (is_wrong := ~(weights >= 0)).any():
+        name, cell = quoted(table.names[column]), table.cells(column)[row := int(is_wrong.argmax())].strip()
+        raise InputError(
+            f"{table.place(row)}: the weight in column {name} is {cell or 'blank'}. It must be at least 0."
+        )
+    return weights
+
+
+def read_groups(table: Table, column: int) -> NDArray[Any]:
+    """The group of each row, as it is written."""
+    groups = np.array([tidy(cell) for cell in table.cells(column)], dtype=object)
+    if (is_blank := np.array([answer_key(each) in BLANKS for each in groups])).any():
+        name = quoted(table.names[column])
+        raise InputError(
+            f"{table.place(int(is_blank.argmax()))}: the column {name} is blank. Every row needs a group."
+        )
+    return groups
 
 
 def read_amounts(table: Table, column: int, worth: float | None) -> NDArray[np.float64]:

@@ -36,10 +36,16 @@ def decided_at(chart: FlowChart, decisions: tuple[Any, ...]) -> NDArray[np.intp]
 
 
 def truth_for(
-    chart: FlowChart, error_costs: Any, y: Any, n_rows: int, sample_weight: Any, costs: Any = None
+    chart: FlowChart,
+    error_costs: Any,
+    y: Any,
+    n_rows: int,
+    sample_weight: Any,
+    costs: Any = None,
+    **sampling: Any,
 ) -> Truth:
     """The truth about some cases, with a cost for each decision that the chart can make."""
-    truth = Truth.read(error_costs, y, n_rows, chart.classes or None, sample_weight, costs)
+    truth = Truth.read(error_costs, y, n_rows, chart.classes or None, sample_weight, costs, **sampling)
     if unpriced := [each for each in chart.decisions if each not in truth.errors.decisions]:
         hint = did_you_mean(unpriced[0], truth.errors.decisions)
         raise InputError(
@@ -51,8 +57,7 @@ def truth_for(
 def counted(chart: Chart, leaves: NDArray[np.int32], truth: Truth) -> Chart:
     """The chart with the supports, class counts and costs of these rows. Its chances are left as they are."""
     n_nodes, shares = len(chart.nodes), truth.weights / truth.weights.max()
-    cells = np.bincount(leaves * truth.n_classes + truth.labels, truth.weights, n_nodes * truth.n_classes)
-    counts = up_the_tree(chart, cells.reshape(n_nodes, -1))
+    counts = _by_class(chart, leaves, truth, truth.cases_by_row)
     losses = truth.loss_of(decided_at(chart, truth.errors.decisions)[leaves])
     _, costs = chart._pricing.expected_costs(
         *(np.bincount(leaves, each, n_nodes).tolist() for each in (shares, shares * losses))
@@ -62,22 +67,47 @@ def counted(chart: Chart, leaves: NDArray[np.int32], truth: Truth) -> Chart:
         node._replace(support=weight, expected_cost=cost if weight else node.expected_cost)
         for node, weight, cost in figures
     ]
-    return replace(chart, nodes=tuple(nodes), _counts=tuple(map(tuple, counts.tolist())))
+    return replace(chart, nodes=tuple(nodes), _counts=tuple(map(tuple, counts.round(6).tolist())))
 
 
-def with_frequencies(chart: Chart) -> Chart:
-    """A counted chart with each node's class shares as its chances, or its parent's if it is empty."""
+def with_frequencies(chart: Chart, leaves: NDArray[np.int32], truth: Truth) -> Chart:
+    """The chart with each node's class shares as its chances, or its parent's if it is empty."""
     nodes: list[Node] = []
     inherited: dict[int, Chances] = {}
-    for index, (node, counts) in enumerate(zip(chart.nodes, chart._counts, strict=True)):
-        total = sum(counts)
-        chances = tuple(count / total for count in counts) if total else inherited[index]
+    by_class = _by_class(chart, leaves, truth, truth.weights).tolist()
+    for index, (node, weights) in enumerate(zip(chart.nodes, by_class, strict=True)):
+        total = sum(weights)
+        chances = tuple(weight / total for weight in weights) if total else inherited[index]
         inherited |= dict.fromkeys(node.children, chances)
         nodes.append(node._replace(probabilities=chances))
     return replace(chart, nodes=tuple(nodes))
 
 
+def recounted(chart: Chart, leaves: NDArray[np.int32], truth: Truth) -> Chart:
+    """The chart with every figure from these rows. ``leaves`` may be [filling, row]."""
+    leaves, truth = stacked(leaves, truth)
+    bare = replace(without_figures(chart), classes=truth.errors.classes)
+    return with_frequencies(counted(bare, leaves, truth), leaves, truth)
+
+
+def stacked(leaves: NDArray[np.int32], truth: Truth) -> tuple[NDArray[np.int32], Truth]:
+    """Several fillings of the same rows as one table, in which they share each row's weight."""
+    n_fillings = len(np.atleast_2d(leaves))
+    all_rows = truth.take(np.tile(np.arange(len(truth.labels)), n_fillings))
+    shared = replace(
+        all_rows, weights=all_rows.weights / n_fillings, counts=all_rows.cases_by_row / n_fillings
+    )
+    return leaves.ravel(), shared
+
+
 def without_figures(chart: Chart) -> Chart:
     """The rules alone, as for a protocol that no cases have been counted on."""
     nodes = tuple(node._replace(support=0.0, expected_cost=0.0, probabilities=()) for node in chart.nodes)
-    return replace(chart, nodes=nodes, _fallback_chances={}, _counts=())
+    return replace(chart, nodes=nodes, _fallback_chances={}, _counts=(), _real_results=())
+
+
+def _by_class(
+    chart: FlowChart, leaves: NDArray[np.int32], truth: Truth, amounts: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    cells = np.bincount(leaves * truth.n_classes + truth.labels, amounts, len(chart.nodes) * truth.n_classes)
+    return up_the_tree(chart, cells.reshape(len(chart.nodes), -1))

@@ -48,8 +48,10 @@ class FlowChart:
     )
     # How many nodes at the top only take a test that every case must get.
     _n_always: int = field(default=0, kw_only=True, compare=False)
-    # For each node, the weight of the counted cases of each class. Older models have none.
+    # For each node, the counted cases of each class. Older models have none.
     _counts: tuple[tuple[float, ...], ...] = field(default=(), kw_only=True, compare=False)
+    # If some results were filled in: for each node, the cases whose results up to and in it were all real.
+    _real_results: tuple[float, ...] = field(default=(), kw_only=True, compare=False)
 
     def __post_init__(self) -> None:
         nodes = sound_nodes(self.nodes, dict.fromkeys(self.columns), dict.fromkeys(self.decisions))
@@ -68,7 +70,7 @@ class FlowChart:
             }
             vars(self).update(_fallback_chances=kept)
         if len(self._counts) != len(nodes):
-            vars(self).update(_counts=())
+            vars(self).update(_counts=(), _real_results=())
         at_the_top = next(index for index, node in enumerate(nodes) if len(node.children) != 1)
         vars(self).update(_n_always=min(self._n_always, at_the_top))
 

@@ -1,7 +1,7 @@
 """A diagnostic policy: the flow chart that says which test to take next, and when to decide."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from csl._input.messages import did_you_mean, note, quoted
 from csl._input.targets import label_array
 from csl.exceptions import InputError
 from csl.policy.case import Case
-from csl.policy.counting import counted, decided_at, truth_for, with_frequencies, without_figures
+from csl.policy.counting import decided_at, recounted, truth_for
 from csl.policy.flow_chart import FlowChart
 from csl.policy.nodes import Node
 from csl.policy.router import Router
@@ -120,9 +120,7 @@ class Policy(FlowChart):
         cases at the node.
         """
         leaves = self._leaves_to_count(X)
-        truth = truth_for(self, error_costs, y, len(leaves), sample_weight)
-        bare = replace(without_figures(self), classes=truth.errors.classes)
-        return with_frequencies(counted(bare, leaves, truth))
+        return recounted(self, leaves, truth_for(self, error_costs, y, len(leaves), sample_weight))
 
     def to_text(self) -> str:
         """The chart as indented text."""

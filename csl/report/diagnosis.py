@@ -34,6 +34,7 @@ def diagnosis_report(
     title: str | None = None,
     compare: Policy | None = None,
     by: Any = None,
+    groups: Any = None,
 ) -> str:
     """A page with the chart, its held-out cost and rates, and how those depend on the prices.
 
@@ -43,7 +44,7 @@ def diagnosis_report(
     ----------
     model : DiagnosticClassifier or GreedyDiagnosticClassifier
         A fitted model, which is left as it is. If it was fitted without ``cv``, five folds are used.
-    X, y, sample_weight
+    X, y, sample_weight, groups
         The cases that it was fitted on. Mistakes are priced by ``error_costs``, not row by row.
     title : str, optional
         The heading of the page. By default it says what is decided.
@@ -64,12 +65,12 @@ def diagnosis_report(
         )
     if model.training_ is None:
         raise InputError(f"{EDITED} A report is on a learned chart, and takes an edited one as compare=.")
-    validated, comparison = model, None
+    validated, comparison, by_row = model, None, {"sample_weight": sample_weight, "groups": groups}
     if model.cv is None or not (model.estimate_ and model.estimate_.chosen) or compare or by is not None:
         validated = clone(model).set_params(cv=DEFAULT_FOLDS if model.cv is None else model.cv)
-        validation = validated._fit(X, y, sample_weight, by=by)
-        comparison = held_out_against(validation, compare, X, y, sample_weight) if compare else None
-    return diagnosis_page(Findings.of(model, validated, X, y, sample_weight, comparison), title)
+        validation = validated._fit(X, y, by=by, **by_row)
+        comparison = held_out_against(validation, compare, X, y) if compare else None
+    return diagnosis_page(Findings.of(model, validated, X, y, comparison, **by_row), title)
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class Findings:
     comparison: Comparison | None = None
     proved: bool = False
     asks_models: bool = False
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -94,8 +96,8 @@ class Findings:
         validated: PolicyClassifier,
         X: Any,
         y: Any,
-        sample_weight: Any,
         comparison: Comparison | None,
+        **by_row: Any,
     ) -> "Findings":
         """``validated`` is the model, or the same fit with folds."""
         assert model.training_ and validated.estimate_ and validated.baselines_
@@ -105,11 +107,12 @@ class Findings:
             model.training_,
             validated.estimate_,
             validated.baselines_,
-            variations_of(model, X, y, sample_weight, validated.cv),
+            variations_of(model, X, y, validated.cv, **by_row),
             model._constraints,
             comparison,
             proved=getattr(getattr(model, "result_", None), "optimal", False),
             asks_models=getattr(model, "questions", None) == "models",
+            notes=model._notes,
         )
 
 

@@ -29,8 +29,8 @@ class Variations(NamedTuple):
     single_mistakes: Sequence[tuple[tuple[Any, Any], list[str]]] = ()
 
 
-def variations_of(model: PolicyClassifier, X: Any, y: Any, sample_weight: Any, cv: Any) -> Variations:
-    study, main = Study(model, X, y, sample_weight, cv), model._main_class
+def variations_of(model: PolicyClassifier, X: Any, y: Any, cv: Any, **by_row: Any) -> Variations:
+    study, main = Study(model, X, y, cv, **by_row), model._main_class
     cases, errors = study.cases, study.cases.errors
     factors = _NEAR_FACTORS if cases.constraints.binds_the_whole else _FACTORS
     together = [Variation(each) for each in factors if errors.matrix.any()]

@@ -50,6 +50,7 @@ def encode(model: "DiagnosticClassifier") -> dict[str, Any]:
     return {
         "policy": policy_codec.encode(policy, errors),
         "error_costs": errors,
+        "notes": list(model._notes),
         "needs_costs": model._needs_costs,
         "cost_order": model._cost_order and list(model._cost_order),
         "settings": encode_settings(model),
@@ -74,6 +75,7 @@ def decode(saved: Field, version: int) -> "DiagnosticClassifier":
     model._needs_costs, model._cost_order = needs_costs, cost_order
     if training is not None:
         model._constraints = constraints_in(settings, policy)
+        model._notes = tuple(each.text() for each in saved["notes"].items()) if version > 4 else ()
     if cost_order is None:
         model.error_costs = dict(model.error_costs_)
     else:

@@ -55,9 +55,8 @@ def decode_evaluation(saved: Field, policy: Policy, version: int, is_subgroup: b
     later: dict[str, Any] = {}
     if version > 4 and not saved["max_spend"].is_null:
         later["max_spend"] = saved["max_spend"].number(least=0)
-        later["class_cases"] = tuple(
-            each.number(least=0) for each in saved["class_cases"].items(exactly=len(classes))
-        )
+        for name in ("class_cases", "effective_cases"):
+            later[name] = tuple(each.number(least=0) for each in saved[name].items(exactly=len(classes)))
         if not all(entry["chosen"].is_null for entry in by_test.values()):
             later["chosen"] = {test: entry["chosen"].integer(least=0) for test, entry in by_test.items()}
         if not is_subgroup and not saved["subgroups"].is_null:

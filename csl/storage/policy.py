@@ -34,6 +34,7 @@ def encode(policy: Policy, error_costs: Any = None) -> dict[str, Any]:
         ],
         "scores": list(map(score_codec.encode, policy._scores)),
         "always": policy._n_always,
+        "real_results": list(policy._real_results),
         "counts": [list(each) for each in policy._counts],
     }
     return saved | {"fingerprint": fingerprint(saved, error_costs)}
@@ -80,6 +81,9 @@ def _decode(saved: Field, version: int) -> Policy:
     by_class = tuple(
         tuple(each.number(least=0) for each in row.items(exactly=len(classes))) for row in counts
     )
+    real = saved["real_results"].items() if version > 4 else []
+    if real:
+        saved["real_results"].items(exactly=len(nodes))
     n_always = saved["always"].integer(least=0) if version > 4 else 0
     try:
         policy = Policy(
@@ -93,6 +97,7 @@ def _decode(saved: Field, version: int) -> Policy:
             _fallback_chances=chances,
             _n_always=n_always,
             _counts=by_class,
+            _real_results=tuple(each.number(least=0) for each in real),
         )
     except InputError as error:
         raise ModelFileError(f"{saved.place}.{error}") from None

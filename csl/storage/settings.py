@@ -4,6 +4,8 @@ import math
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from csl._input.arguments import BLANK_KINDS
+from csl._input.weights import WEIGHT_KINDS
 from csl.costs.errors import CostAxes
 from csl.diagnosis.constraints.constraints import NAMES, Constraints
 from csl.exceptions import InputError
@@ -35,6 +37,12 @@ def encode_settings(model: "DiagnosticClassifier") -> dict[str, Any]:
         "preset": model.preset,
         "questions": model.questions,
         **_encode_constraints(model._constraints),
+        "blank": model.blank,
+        "weight_kind": model.weight_kind,
+        "prevalence": [
+            [savable(label), float(share)]
+            for label, share in dict({} if model.prevalence is None else model.prevalence).items()
+        ],
         "has_teacher": model.teacher is not None,
         **{
             name: None if value in (None, math.inf) else _as_json_number(value)
@@ -93,6 +101,11 @@ def decode_settings(saved: Field, version: int) -> dict[str, Any]:
         "questions": saved["questions"].choice(QUESTIONS) if version > 3 else "simple",
         "teacher": "auto" if saved["has_teacher"].flag() else None,
     }
+    if version > 4:
+        shares = [each.items(exactly=2) for each in saved["prevalence"].items()]
+        settings["prevalence"] = {label.label(): share.number(0, 1) for label, share in shares} or None
+        settings["blank"] = saved["blank"].choice(BLANK_KINDS)
+        settings["weight_kind"] = saved["weight_kind"].choice(WEIGHT_KINDS)
     for name in (*_NUMBER_SETTINGS, "cv", "random_state"):
         if not saved[name].is_null:
             saved[name].number(least=0)

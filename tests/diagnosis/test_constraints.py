@@ -53,7 +53,7 @@ def test_without_error_costs_it_spends_the_least(recalls, spend):
 
 def test_constraints_that_conflict_are_named_with_the_best_that_can_be_reached():
     with pytest.raises(
-        InputError, match=r'min_recall=.* and max_spend=5 together.* 0\.[78]\d\d for "ill" and 0\.88\d'
+        InputError, match=r'min_recall=.* and max_spend=5 together.* 0\.88\d for "well" and 0\.[78]'
     ):
         fitted(min_recall={"ill": 0.9, "well": 0.9}, max_spend=5)
 
@@ -167,7 +167,7 @@ def test_a_least_recall_is_about_new_cases(settings):
     new = csl.datasets.make_clinic(20_000, random_state=8)
     model = csl.DiagnosticClassifier(prices, errors, min_recall={"cardiac": 0.95}, effort=0.1, **settings)
     caught = model.fit(X, y).predict(new.X)[new.y == "cardiac"] == "cardiac"
-    assert caught.mean() == pytest.approx(0.95, abs=0.03)  # Three standard errors of 380 cases.
+    assert caught.mean() == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / (y == "cardiac").sum()))
 
 
 def test_constraints_are_saved(tmp_path):

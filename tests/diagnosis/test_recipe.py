@@ -63,7 +63,10 @@ def test_the_teacher_is_near_the_true_probabilities():
     X = random.normal(size=(1000, 3))
     truth = 1 / (1 + np.exp(2 - 2 * X[:, 0] + X[:, 1]))
     teacher = Teacher.fit(sample_of(X, random.random(1000) < truth), None, random)
-    assert np.abs(teacher.probabilities(X)[:, 1] - truth).mean() < 0.03
+    assert (
+        np.abs(teacher.probabilities(X[:, [each.column for each in teacher.features]])[:, 1] - truth).mean()
+        < 0.03
+    )
 
 
 @pytest.mark.parametrize("copies", [1, 4])
@@ -89,10 +92,11 @@ def test_simulated_rows_keep_each_columns_values_and_the_correlations():
     X = random.multivariate_normal([0, 0, 0], [[1, 0.8, 0], [0.8, 1, 0], [0, 0, 1]], 500)
     X[:50, 2] = np.nan
     real = sample_of(X, random.integers(2, size=500))
-    simulated = simulate(real, 4, random)
+    in_order = np.argsort([each.column for each in real.features])
+    simulated = simulate(real, 4, random)[:, in_order]
     np.testing.assert_array_equal(np.sort(simulated, axis=0)[::4], np.sort(X, axis=0))
     assert np.corrcoef(simulated[:, :2].T)[0, 1] == pytest.approx(0.8, abs=0.04)
-    assert np.mean(simulated[:500, 0] == real.values[:, 0]) < 0.1
+    assert np.mean(simulated[:500, 0] == real.values[:, in_order[0]]) < 0.1
 
 
 def test_a_sample_of_many_rows_keeps_a_rare_class_whole_and_its_share_right():

@@ -27,8 +27,8 @@ def summed(n_rows, seed=0):
 
 
 @cache
-def fitted(questions, **settings):
-    model = csl.DiagnosticClassifier(0.5, ERRORS, questions=questions, effort=0.1, **settings)
+def fitted(questions, effort=0.1, **settings):
+    model = csl.DiagnosticClassifier(0.5, ERRORS, questions=questions, effort=effort, **settings)
     return model.fit(*summed(400))
 
 
@@ -118,7 +118,7 @@ def test_the_order_of_the_rows_does_not_matter(questions):
 
 
 @each_kind
-@pytest.mark.parametrize("settings", [{"teacher": None}, {"engine": "reference"}])
+@pytest.mark.parametrize("settings", [{"teacher": None}, {"engine": "reference", "effort": 0.5}])
 def test_scores_need_neither_the_teacher_nor_the_core(questions, settings):
     assert -fitted(questions, **settings).score(*summed(5000, seed=1)) < 30  # A coin costs 50.
 

@@ -72,6 +72,9 @@ def models():
             thresholds={"level": [80]},
             cv=2,
         ).fit(X, y, by=X["pain"]),
+        "DiagnosticClassifier-records": csl.DiagnosticClassifier(
+            prices, ERRORS, blank="not-taken", prevalence={"ill": 0.3}, weight_kind="importance", cv=2
+        ).fit(X.assign(level=X["level"].where(X.index % 4 > 0)), y, 1 + X.index % 2, groups=X.index // 3),
         "DiagnosticClassifier-paper": csl.DiagnosticClassifier(prices, ERRORS, preset="paper").fit(X, y),
         "DirectDecisionClassifier": csl.DirectDecisionClassifier(error_costs=ERRORS).fit(X, y),
         "GreedyDiagnosticClassifier": greedy,
@@ -88,6 +91,7 @@ def models():
         "SweepPoint": csl.diagnosis.sweep_error_costs(greedy, X, y)[0],
         "FrontierPoint": csl.diagnosis.frontier(greedy, X, y, cv=2)[0],
         "CampaignEvaluation": csl.CampaignModel(7).out_of_fold(X, amounts, cv=2),
+        "Comparison": csl.diagnosis.compare(greedy.policy_, result.policy, X, y, error_costs=ERRORS),
         "Progress": csl.diagnosis.Progress("search"),
         "Cases": csl.datasets.make_naive_bayes(5, 2),
         "Interval": csl.metrics.Interval(1.0, 0.0, 2.0),

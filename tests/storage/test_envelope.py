@@ -214,7 +214,8 @@ def use(model):
         assert model.predict(cases).tolist() == walked
         assert policy.to_text()
     if isinstance(model, csl.DiagnosticClassifier):
-        assert model.predict_proba(cases).shape == (3, len(model.classes_))
+        is_edited = model.training_ is None
+        assert is_edited or model.predict_proba(cases).shape == (3, len(model.classes_))
         assert model.evaluate(cases, [model.classes_[0]] * 3).cases == 3
         assert model.summary()
 

@@ -1,13 +1,13 @@
 """The constraints of a fit, read from its arguments."""
 
 import math
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from csl._input.arguments import finite_number, non_negative_number, whole_number
+from csl._input.arguments import by_name, finite_number, non_negative_number, refuse_unknown, whole_number
 from csl._input.columns import plain
-from csl._input.messages import did_you_mean, listing, quoted
+from csl._input.messages import listing, quoted
 from csl._input.schema import Schema
 from csl.costs import PriceList
 from csl.costs.errors import CostAxes
@@ -118,8 +118,8 @@ class Constraints:
 
 def _recalls(given: Any, axes: CostAxes) -> dict[Hashable, float]:
     recalls = {}
-    for label, share in _entries(given, "min_recall", '{"ill": 0.95}'):
-        _refuse_unknown("min_recall", label, axes.classes, "class")
+    for label, share in by_name(given, "min_recall", '{"ill": 0.95}'):
+        refuse_unknown("min_recall", label, axes.classes, "class")
         if label not in axes.decisions:
             raise InputError(
                 f"min_recall names {quoted(label)}, which error_costs does not offer as a decision."
@@ -144,14 +144,14 @@ def _tests(given: Any, test_of: Mapping[Any, Any]) -> list[Any]:
     known = {**test_of, **{test: test for test in test_of.values()}}
     names = [plain(name) for name in _listed(given)]
     for name in names:
-        _refuse_unknown("always", name, known, "test that a policy can take")
+        refuse_unknown("always", name, known, "test that a policy can take")
     return [test for test in dict.fromkeys(test_of.values()) if test in {known[name] for name in names}]
 
 
 def _thresholds(given: Any, test_of: Mapping[Any, Any], schema: Schema) -> dict[Hashable, tuple[float, ...]]:
     thresholds = {}
-    for column, cells in _entries(given, "thresholds", '{"AST": [40, 80]}'):
-        _refuse_unknown("thresholds", column, test_of, "column that a policy can ask about")
+    for column, cells in by_name(given, "thresholds", '{"AST": [40, 80]}'):
+        refuse_unknown("thresholds", column, test_of, "column that a policy can ask about")
         if not schema[column].is_measured:
             raise InputError(
                 f"thresholds names {quoted(column)}, which holds categories and not measurements."
@@ -171,17 +171,5 @@ def _thresholds(given: Any, test_of: Mapping[Any, Any], schema: Schema) -> dict[
     return thresholds
 
 
-def _entries(given: Any, what: str, example: str) -> list[tuple[Any, Any]]:
-    if not hasattr(given, "items"):
-        raise InputError(f"{what} is {quoted(given)}. It must be a mapping, such as {example}.")
-    return [(plain(key), entry) for key, entry in given.items()]
-
-
 def _listed(given: Any) -> list[Any]:
     return [given] if isinstance(given, str) or not hasattr(given, "__iter__") else list(given)
-
-
-def _refuse_unknown(what: str, name: Any, known: Collection[Any], kind: str) -> None:
-    if not isinstance(name, Hashable) or name not in known:
-        hint = did_you_mean(name, known) or f" There are {listing(known)}."
-        raise InputError(f"{what} names {quoted(name)}, which is not a {kind}.{hint}")

@@ -19,6 +19,7 @@ from csl.diagnosis.constraints.tuning import Goal, measured, tuned
 from csl.diagnosis.learners.drafting import Drafter
 from csl.diagnosis.training.cases import leaves_of
 from csl.diagnosis.training.sample import Sample
+from csl.diagnosis.uncertainty import effective_cases
 from csl.policy.counting import decided_at
 
 _TRUST_IN_THE_TABLE = 3.0  # As much as in this many missed cases.
@@ -42,7 +43,7 @@ class Misses:
         limited = [truth.errors.classes.index(label) for label in constraints.min_recall]
         members = (truth.labels == np.array(limited)[:, None]) * truth.weights
         members /= np.maximum(members.sum(axis=1, keepdims=True), 1e-300)
-        forecast, held_out = np.zeros((2, len(limited)))
+        forecast, is_missed = np.zeros(len(limited)), np.zeros(len(truth.labels))
         for drafter, unseen in folds:
             yardstick = Yardstick.of(drafter)
             draft = drafter.draft(yardstick.shadow_prices(multipliers), thorough=False)
@@ -52,8 +53,9 @@ class Misses:
                 leaves_of(draft.policy, frame.take(unseen))
             ]
             forecast += figures[MISSES] * members[:, unseen].sum(axis=1)
-            held_out += (members[:, unseen] * yardstick.is_miss[:, decided]).sum(axis=1)
-        return cls(constraints, cases_of(constraints, real), forecast, np.minimum(held_out, 1))
+            is_missed[unseen] = ((members[:, unseen] > 0) & yardstick.is_miss[:, decided]).any(axis=0)
+        cases = np.maximum(effective_cases(is_missed[None], truth)[limited], 1)
+        return cls(constraints, cases, forecast, np.minimum(members @ is_missed, 1))
 
     @property
     def on_new_cases(self) -> Floats:
@@ -91,7 +93,7 @@ def allowed_misses(constraints: Constraints) -> Floats:
     return 1 - np.array(list(constraints.min_recall.values()))
 
 
-def cases_of(constraints: Constraints, real: Sample) -> Floats:
+def _cases_of(constraints: Constraints, real: Sample) -> Floats:
     """How many real rows each class with a least recall is worth. A fold may have none, and is given one."""
     limited = [real.truth.errors.classes.index(label) for label in constraints.min_recall]
     return np.maximum(real.truth.class_cases()[limited], 1)
@@ -102,7 +104,7 @@ def first_limits(constraints: Constraints, real: Sample) -> Floats:
 
     Folds that aimed at less than one miss would show nothing.
     """
-    allowed, cases = allowed_misses(constraints), cases_of(constraints, real)
+    allowed, cases = allowed_misses(constraints), _cases_of(constraints, real)
     if constraints.assurance is not None:
         expected = allowed * cases
         allowed = betaincinv(np.maximum(expected, 1), cases - expected + 1, 1 - constraints.assurance_of_each)

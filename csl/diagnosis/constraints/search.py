@@ -1,6 +1,7 @@
 """The cheapest chart that keeps to the constraints on it as a whole: recall, mean spend and leaves."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -53,8 +54,11 @@ def cheapest_within(
             break
 
     draft, figures = pool.settle(limits)
-    while exceeds(spent := _mean_spend(draft, drafter), to_spend):  # The table's real rows are a sample.
+    for attempt in count():  # The table's real rows may be a sample, or one filling of several.
+        if not exceeds(spent := _mean_spend(draft, drafter), to_spend):
+            break
         limits[[SPEND, REAL_SPEND]] = min(figures[REAL_SPEND], limits[SPEND]) * 0.995 * to_spend / spent
+        limits[LEAVES] = limits[LEAVES] if attempt < _MOST_ROUNDS else 1
         draft, figures = pool.settle(limits)
     assert figures[LEAVES] <= constraints.max_leaves  # The pool has charts of one leaf.
     is_short = excess(figures, limits)[MISSES] > 0
@@ -70,7 +74,9 @@ def _mean_spend(draft: Draft, drafter: Drafter) -> float:
     cases, policy = drafter.cases, draft.policy
     if cases.constraints.max_mean_spend == np.inf:
         return 0.0
-    reach = sums(policy, leaves_of(policy, cases.frame), cases.truth.weights)
+    reach = np.sum(
+        [sums(policy, leaves_of(policy, each), cases.truth.weights) for each in cases.frames], axis=0
+    )
     return float(reach @ policy._pricing.prices / reach[0])
 
 

@@ -14,10 +14,11 @@ from csl._estimator.folds import folds_of
 from csl._input.arguments import whole_number
 from csl.costs.truth import Truth
 from csl.diagnosis.constraints.search import cheapest_within
+from csl.diagnosis.learners.caution import forgone_saving
 from csl.diagnosis.learners.drafting import Drafter, ShadowPrices
 from csl.diagnosis.learners.finishing import as_presented, finish
 from csl.diagnosis.learners.learner import Learned
-from csl.diagnosis.learners.overfitting import default_penalty, unless_doubtful
+from csl.diagnosis.learners.overfitting import confusability, default_penalty, unless_doubtful
 from csl.diagnosis.learners.search_table import Draft, SearchTable
 from csl.diagnosis.learners.with_models import Models
 from csl.diagnosis.learners.with_points import PointScores
@@ -94,13 +95,17 @@ class DefaultLearner:
         random, later = np.random.default_rng(self.seed), cases.after_always()
         real = self.size.sample(later, random)
         sample, from_labels, teacher = real, np.ones(len(real.values)), None
+        others = [real.in_frame(each) for each in cases.fillings[1:]]
         if self.teacher is not None and _can_be_taught(real):
             listener(Progress("teacher"))
-            teacher = Teacher.fit(real, None if isinstance(self.teacher, str) else self.teacher, random)
+            teacher = Teacher.fit(
+                real, None if isinstance(self.teacher, str) else self.teacher, random, others
+            )
         # Costs that differ by row can make a test worthwhile though it says nothing of the class.
         if teacher is not None and (teacher.has_skill or real.truth.errors.by_row is not None):
-            sample, from_labels = _with_simulated_rows(real, self.size.simulated_rows, random)
+            sample, from_labels = _with_simulated_rows(real, others, self.size.simulated_rows, random)
         table = _search_table(real, sample, from_labels, teacher, self.size.cuts)
+        table = replace(table, confusability=confusability(real, self.seed))
         scores: Models | PointScores | None = None
         if self.questions != "simple" and can_be_scored(real) and (teacher is None or table.label_share < 1):
             listener(Progress("teacher"))
@@ -138,7 +143,12 @@ class _DefaultStudent:
                 "The search used up its budget before it found a test worth taking. Try a higher effort."
             )
             warnings.warn(message, CslWarning, stacklevel=3)
-        return Learned(result.policy, result, shortfall)
+        caution = (
+            None
+            if result.policy.depth or cases.constraints.binds_the_whole
+            else forgone_saving(drafter, self.real)
+        )
+        return Learned(result.policy, result, shortfall, caution)
 
     def _drafter(self, cases: TrainingCases, table: SearchTable, listener: Listener) -> Drafter:
         learner, constraints, total = self.learner, cases.constraints, cases.truth.weights.sum()
@@ -197,7 +207,7 @@ class _DefaultStudent:
             table = _search_table(
                 real.take(seen), sample, self.from_labels, its_teacher, self.learner.size.cuts
             )
-            tables.append((table, is_seen, unseen))
+            tables.append((replace(table, confusability=self.table.confusability), is_seen, unseen))
         return tables
 
     def _finished(
@@ -244,19 +254,21 @@ def _search_table(
 
 
 def _with_simulated_rows(
-    real: Sample, n_simulated: int, random: np.random.Generator
+    real: Sample, others: list[Sample], n_simulated: int, random: np.random.Generator
 ) -> tuple[Sample, NDArray[Any]]:
     """The real rows and their copies, and the share of each row's probabilities that its label gives."""
     n_real = len(real.values)
     copies = round(n_simulated / n_real)
     if copies == 0:
         return real, np.full(n_real, _LABEL_SHARE_OF_A_REAL_ROW)
-    simulated = simulate(real, copies, random)
+    fillings = [*others, real]
+    shares = map(len, np.array_split(range(copies), min(copies, len(fillings))))
+    simulated = [simulate(each, share, random) for each, share in zip(fillings, shares, strict=False)]
     real_share = real.n_cases / (real.n_cases + _CASES_THAT_SIMULATION_IS_WORTH)
     truth = real.truth.take(np.tile(np.arange(n_real), 1 + copies))
     is_real = np.arange(len(truth.labels)) < n_real
     weights = weights_with_copies(real, copies, real_share)
-    sample = Sample(real.features, np.vstack([real.values, simulated]), replace(truth, weights=weights))
+    sample = Sample(real.features, np.vstack([real.values, *simulated]), replace(truth, weights=weights))
     return sample, is_real * _LABEL_SHARE_OF_A_REAL_ROW
 
 

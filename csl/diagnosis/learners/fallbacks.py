@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from csl._engine.compiled import follow
 from csl._engine.routes import step
 from csl._input.frames import Columns
-from csl._input.weights import effective_cases
 from csl.diagnosis.training.cases import TrainingCases
 from csl.policy import Node, Policy
 from csl.policy.counting import decided_at
@@ -46,7 +45,7 @@ class _Trials:
         self.policy, self.truth, self.sizes = policy, cases.truth, subtree_sizes(policy.nodes)
         self.max_leaves = cases.constraints.max_leaves
         self.weights = cases.truth.weights / cases.truth.weights.max()
-        self.weights *= effective_cases(cases.truth.weights) / self.weights.sum()
+        self.weights *= cases.truth.n_cases / self.weights.sum()
         #: Where an unseen answer goes on to. A question that is not here decides.
         self.onward: dict[int, Any] = {
             index: node.fallback for index, node in enumerate(policy.nodes) if node.children

@@ -32,7 +32,7 @@ def finish(
     """
     policy, leaves = supported(policy, cases.frame, cases.truth.weights, cases, min_support)
     if table is None:
-        nodes = with_frequencies(counted(policy, leaves, cases.truth)).nodes
+        nodes = with_frequencies(policy, leaves, cases.truth).nodes
     else:
         probabilities = _smoothed_probabilities(policy, table).tolist()
         nodes = tuple(

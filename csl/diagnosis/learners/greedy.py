@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from csl.diagnosis.learners.default import largest_sample
 from csl.diagnosis.learners.finishing import as_presented, finish
 from csl.diagnosis.learners.learner import Learned
-from csl.diagnosis.learners.overfitting import default_penalty
+from csl.diagnosis.learners.overfitting import confusability, default_penalty
 from csl.diagnosis.learners.search_table import SearchTable, in_raw_values
 from csl.diagnosis.progress import Listener
 from csl.diagnosis.questions.kinds import supervised_questions
@@ -46,9 +46,9 @@ class GreedyLearner:
     def study(self, cases: TrainingCases, listener: Listener) -> "_GreedyStudent":
         sample = largest_sample(cases, np.random.default_rng(self.seed))
         labels = sample.truth.certainties()
-        return _GreedyStudent(
-            self, cases, SearchTable(sample, labels, supervised_questions(sample, sample, labels, _CUTS))
-        )
+        questions = supervised_questions(sample, sample, labels, _CUTS)
+        table = SearchTable(sample, labels, questions, confusability=confusability(sample, self.seed))
+        return _GreedyStudent(self, cases, table)
 
 
 @dataclass(frozen=True)

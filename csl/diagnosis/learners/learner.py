@@ -19,6 +19,8 @@ class Learned(NamedTuple):
     result: Result | None
     #: If the constraints cannot all be met, the message that says so. The policy is then the nearest.
     shortfall: str | None = None
+    #: If caution kept the policy from a saving that the rows show, the message that says so.
+    caution: str | None = None
 
 
 class Learner(Protocol):

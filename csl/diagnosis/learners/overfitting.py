@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from csl._input.weights import effective_cases
 from csl.costs.truth import Truth
-from csl.diagnosis.evaluation import Ledger
 from csl.diagnosis.learners.search_table import SearchTable
-from csl.diagnosis.questions.thresholds import entropy
+from csl.diagnosis.ledger import Ledger
+from csl.diagnosis.questions.thresholds import classification_tree, entropy, ranks_of
 from csl.diagnosis.training.cases import TrainingCases, leaves_of
+from csl.diagnosis.training.sample import Sample
+from csl.diagnosis.uncertainty import spread_of_mean
 from csl.policy import Node, Policy
 
 # What a question must save over all the cases together, counted in typical mistakes. Labels are noisier than
@@ -18,6 +19,8 @@ _ON_THE_TEACHER = 0.15
 _ON_THE_TEACHER_WITH_SCORES = 0.04  # Or else one dear score would displace a few cheap questions.
 _ON_THE_LABELS = 2.0
 _CASES_BEFORE_NOISE_GROWS = 3000
+_BITS_OF_FEW_CLASSES = 3
+_ERRORS_OF_NOISY_CLASSES = 0.5
 _MOST_PER_CASE = 0.03  # Lets a table of a few rows still be split.
 
 # On n labels that are noise, the best of many questions seems to save up to about 2 sqrt(n) errors.
@@ -35,11 +38,30 @@ def default_penalty(table: SearchTable, with_scores: bool = False) -> float:
         errors_per_case = _REACH_OF_NOISE / math.sqrt(n_cases)
     else:
         noise = table.label_share * math.sqrt(max(n_cases / _CASES_BEFORE_NOISE_GROWS, 1))
-        # Among many likely classes, chance makes some other decision look better in almost any branch.
-        class_bits = max(float(entropy(table.sample.truth.class_weights())) / n_cases, 1)
         base = _ON_THE_TEACHER_WITH_SCORES if with_scores else _ON_THE_TEACHER
-        errors_per_case = min(class_bits * (base + _ON_THE_LABELS * noise) / n_cases, _MOST_PER_CASE)
+        errors_per_case = min(table.confusability * (base + _ON_THE_LABELS * noise) / n_cases, _MOST_PER_CASE)
     return errors_per_case * _typical_error(table.sample.truth)
+
+
+def confusability(real: Sample, seed: int) -> float:
+    """What the penalty is multiplied by, for the number of classes.
+
+    Among many likely classes, chance makes some other decision look better in almost any branch. But it takes
+    noise to do that, and such a chart needs a question for each class. So a tree's errors on held-out rows
+    scale it down.
+    """
+    truth = real.truth
+    bits = max(float(entropy(truth.class_weights())) / real.n_cases, 1)
+    if bits <= _BITS_OF_FEW_CLASSES or not real.features:
+        return bits
+    is_held_out = real.fold_of_rows(np.random.default_rng(seed)) == 1
+    if not is_held_out.any():
+        return bits
+    ranks = ranks_of(real)
+    tree = classification_tree(ranks[~is_held_out], truth.take(np.flatnonzero(~is_held_out)))
+    is_wrong = tree.predict(ranks[is_held_out]) != truth.labels[is_held_out]
+    noise = float(np.average(is_wrong, weights=truth.weights[is_held_out]))
+    return max(bits * min(noise / _ERRORS_OF_NOISY_CLASSES, 1), 1 / bits)
 
 
 def _typical_error(truth: Truth) -> float:
@@ -55,16 +77,14 @@ def unless_doubtful(policy: Policy, table: SearchTable, cases: TrainingCases) ->
     searched, truth = table.sample.truth, cases.truth
     losses = searched.losses(table.probabilities)
     on_table = Ledger.of_policy(policy, leaves_of(policy, table.sample.frame()), searched)
-    costs = on_table.test_costs() + losses[np.arange(len(losses)), on_table.decisions()]
+    (costs,) = on_table.test_costs() + losses[np.arange(len(losses)), on_table.decisions()]
     at_once, value = (np.average(each, axis=0, weights=searched.weights) for each in (losses, costs))
     decision = int(np.argmin(at_once))
     if (saving := float(at_once[decision] - value)) <= 0 or not policy.depth:
         return policy
 
     ledger = Ledger.of_policy(policy, leaves_of(policy, cases.frame), truth)
-    by_row = (truth.loss_of(decision) - truth.loss_of(ledger.decisions()) - ledger.test_costs()) / saving
-    shares = truth.weights / truth.weights.sum()
-    relative_error = math.sqrt(shares @ (by_row - shares @ by_row) ** 2 / effective_cases(truth.weights))
-    if _LEAST_STANDARD_ERRORS * relative_error < 1:
+    by_row = (truth.loss_of(decision) - ledger.costs()) / saving
+    if _LEAST_STANDARD_ERRORS * spread_of_mean(by_row, truth).error < 1:
         return policy
     return cases.policy([Node(0, 0, decision=cases.errors.decisions[decision])])

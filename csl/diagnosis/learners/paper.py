@@ -60,7 +60,7 @@ def paper_problem(X: Any, y: Any, test_costs: Any, error_costs: Any) -> Problem:
 def _questions(cases: TrainingCases) -> list[Question]:
     questions: list[Question] = []
     for column in cases.test_of:
-        feature = Feature.of(cases, column, most=None)
+        feature = Feature.of(cases, column)
         if feature.thresholds:
             questions.append(Cuts(feature, np.array(feature.thresholds)))
         elif feature.categories is None:

@@ -33,6 +33,8 @@ class SearchTable:
     teacher: Teacher | None = None
     #: The share of the probabilities that comes from the true labels.
     label_share: float = 1.0
+    #: What the number of classes multiplies the default penalty by.
+    confusability: float = 1.0
 
     def codes(self) -> list[NDArray[Any]]:
         """The answers to each question."""

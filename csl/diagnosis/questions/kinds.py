@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._input.columns import in_order
 from csl.diagnosis.questions.thresholds import offered_cuts
 from csl.diagnosis.training.sample import Feature, Sample, category_shares
 from csl.policy import Node
@@ -82,7 +83,7 @@ def _grouped(node: Node, feature: Feature, codes: Sequence[Sequence[int]]) -> No
     categories = feature.categories or ()
     groups = [[categories[code] for code in group if code < len(categories)] for group in codes]
     blank = next((child for child, group in zip(node.children, groups, strict=True) if None in group), None)
-    known = tuple(tuple(category for category in group if category is not None) for group in groups)
+    known = tuple(tuple(in_order([each for each in group if each is not None])) for group in groups)
     return node._replace(groups=known, blank=blank)
 
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from csl._input.columns import in_order
 from csl._input.schema import ColumnSchema
 from csl.diagnosis.questions.thresholds import as_measured, round_threshold
 from csl.diagnosis.scores.logistic import Floats
@@ -57,7 +58,7 @@ class Item:
             groups: dict[int, tuple[object, ...]] = {}
             for band in sorted(known, key=points.__getitem__):
                 groups[points[band]] = groups.get(points[band], ()) + self.fine.groups[band]
-            return Bands(self.fine.column, groups=tuple(groups.values())), (*groups, points[-1])
+            return Bands(self.fine.column, groups=tuple(map(_sorted, groups.values()))), (*groups, points[-1])
         last_of_runs = [band for band, above in pairwise(known) if points[band] != points[above]]
         own = [self.fine.cuts[band] for band in last_of_runs]
         cuts = tuple(own) if values is None else _rounded(own, values, column)
@@ -67,6 +68,10 @@ class Item:
     @property
     def _mean(self) -> float:
         return float(np.average(self.worth, weights=self.weights))
+
+
+def _sorted(answers: tuple[object, ...]) -> tuple[object, ...]:
+    return (*in_order([each for each in answers if each is not None]), *[None] * (None in answers))
 
 
 def _rounded(cuts: list[float], values: Floats, column: ColumnSchema) -> tuple[float, ...]:

@@ -103,6 +103,7 @@ def _fitted(classifier: Any, matrix: NDArray[np.float64], sample: Sample, seed: 
     labels, weights = sample.truth.labels, sample.truth.weights
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Held-out rows judge a rough fit like any other.
+        warnings.filterwarnings("ignore", "The number of unique classes")  # They are classes all the same.
         if weights.min() == weights.max():
             return classifier.fit(matrix, labels)
         if has_fit_parameter(classifier, "sample_weight"):

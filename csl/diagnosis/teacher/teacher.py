@@ -1,6 +1,8 @@
 """The teacher: calibrated class probabilities from all tests at once, to fill the loss table with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
@@ -31,27 +33,46 @@ class Teacher:
     prior: NDArray[np.float64]
     sharpness: float  # Multiplies each class's log ratio to the prior.
     has_skill: bool  # Whether it beat the prior on held-out rows by more than chance.
+    class_factors: NDArray[np.float64] | None = None  # From the recorded prevalence to the one in use.
+    positions: Any = None  # Of the classes to give, if not in its own order.
 
     @classmethod
     @one_thread()
-    def fit(cls, sample: Sample, classifier: Any, random: np.random.Generator) -> Self:
-        """``classifier`` is the user's own, or None for the default blend."""
+    def fit(
+        cls, sample: Sample, classifier: Any, random: np.random.Generator, others: Sequence[Sample] = ()
+    ) -> Self:
+        """``classifier`` is the user's own, or None for the default blend.
+
+        ``others`` are the same rows in other fillings, which the committees take by turns.
+        """
+        factors = sample.truth.class_factors
+        fillings = [replace(each, truth=sample.truth.as_recorded()) for each in (sample, *others)]
+        sample = fillings[0]
         truth, seed = sample.truth, int(random.integers(2**31))
         prior = truth.class_weights() / sample.n_cases
         members = default_members(sample, seed) if classifier is None else [Member(classifier, "raw")]
         fold_of_row = sample.fold_of_rows(random)
         folds = folds_of(fold_of_row)
         if len(folds) < 2 or not sample.features:
-            return cls(sample.features, fold_of_row, [], np.zeros(0), prior, sharpness=0.0, has_skill=False)
+            return cls(sample.features, fold_of_row, [], np.zeros(0), prior, 0.0, False, factors)
 
-        committees = [Committee(sample.take(seen), members, seed) for seen, _ in folds]
+        committees = [
+            Committee(each.take(seen), members, seed) for each, (seen, _) in zip(cycle(fillings), folds)
+        ]
         held_out = np.empty((len(members), len(sample.values), len(prior)))
         for committee, (_, unseen) in zip(committees, folds, strict=True):
             held_out[:, unseen] = committee.opinions(sample.values[unseen], range(len(members)))
         shares = _best_mixture(held_out[:, np.arange(len(sample.values)), truth.labels], truth.weights)
         sharpness, evidence = _calibration(np.tensordot(shares, held_out, 1), prior, sample)
         return cls(
-            sample.features, fold_of_row, committees, shares, prior, sharpness, evidence >= _LEAST_EVIDENCE
+            sample.features,
+            fold_of_row,
+            committees,
+            shares,
+            prior,
+            sharpness,
+            evidence >= _LEAST_EVIDENCE,
+            factors,
         )
 
     def without(self, fold: int) -> Self:
@@ -66,7 +87,9 @@ class Teacher:
         for rows in blocks(len(values), _BLOCK):
             for committee in self.committees:
                 blend[rows] += np.tensordot(self.shares[heard], committee.opinions(values[rows], heard), 1)
-        return softmax(_sharpened(blend / max(len(self.committees), 1), self.prior, self.sharpness), axis=1)
+        logs = _sharpened(blend / max(len(self.committees), 1), self.prior, self.sharpness)
+        chances = softmax(logs if self.class_factors is None else logs + np.log(self.class_factors), axis=1)
+        return chances if self.positions is None else chances[:, self.positions]
 
 
 def _best_mixture(likelihoods: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:

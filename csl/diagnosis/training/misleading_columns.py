@@ -11,7 +11,6 @@ from scipy.special import chdtrc
 
 from csl._input.columns import blanks, factorize, is_numeric
 from csl._input.messages import listing
-from csl._input.weights import effective_cases
 from csl.costs.truth import Truth
 from csl.exceptions import CslWarning
 
@@ -65,7 +64,7 @@ def warn_of_identifiers(columns: Sequence[Hashable]) -> None:
 def warn_of_telling_blanks(cells: Mapping[Hashable, NDArray[Any]], truth: Truth) -> None:
     """Pearson's chi-squared test of each column's blanks against the label."""
     with_blanks = {column: blank for column, values in cells.items() if (blank := blanks(values)).any()}
-    n_cases = effective_cases(truth.weights) if with_blanks else 0.0
+    n_cases = truth.n_cases if with_blanks else 0.0
     telling = []
     for column, blank in with_blanks.items():
         association, freedom = _association(blank, truth)
@@ -75,7 +74,8 @@ def warn_of_telling_blanks(cells: Mapping[Hashable, NDArray[Any]], truth: Truth)
     if telling:
         warnings.warn(
             f"Being blank predicts the label in {listing(telling)}. If a blank means that the test was never "
-            "ordered, the policy learns who was tested in the past, and its cost will look too low.",
+            "ordered, the policy learns who was tested in the past, and its cost will look too low. "
+            'Then pass blank="not-taken", which is --blank not-taken.',
             CslWarning,
             stacklevel=4,
         )

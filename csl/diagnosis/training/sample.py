@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._estimator.folds import deal_folds
+from csl._estimator.folds import deal_folds, deal_groups
 from csl._input.columns import factorize, in_double_precision
 from csl._input.frames import Frame
-from csl._input.weights import effective_cases, repeats
 from csl.costs.truth import Truth
+from csl.diagnosis.training.canonical import Digests, category_order, column_order
 from csl.diagnosis.training.cases import TrainingCases
 
 #: A categorical column's rarer values are pooled, and take the fallback of each question.
@@ -34,12 +34,13 @@ class Feature:
     thresholds: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, cases: TrainingCases, column: Hashable, most: int | None = MOST_CATEGORIES) -> Self:
+    def of(cls, cases: TrainingCases, column: Hashable, rows: Digests | None = None) -> Self:
+        """With the rows' digests, the commonest categories in canonical order. Without, all, sorted."""
         if cases.schema[column].is_measured:
             return cls(column, cases.test_of[column], thresholds=cases.constraints.thresholds.get(column, ()))
         codes, values = factorize(cases.frame[column])
-        commonest = np.argsort(-np.bincount(codes), kind="stable")[:most]
-        return cls(column, cases.test_of[column], tuple(values[code] for code in np.sort(commonest)))
+        kept = range(len(values)) if rows is None else category_order(codes, rows)[:MOST_CATEGORIES]
+        return cls(column, cases.test_of[column], tuple(values[code] for code in kept))
 
     @property
     def n_codes(self) -> int:
@@ -65,23 +66,38 @@ class Sample:
     features: tuple[Feature, ...]
     values: NDArray[np.float64]  # [row, feature]
     truth: Truth
+    #: Where each row is among the cases, for a sample that was drawn from them.
+    rows: NDArray[np.intp] | None = None
 
     @classmethod
     def draw(cls, cases: TrainingCases, most: int, random: np.random.Generator) -> Self:
-        """About ``most`` rows, or all if there are fewer, sorted so that the order of X does not matter."""
-        rows, weights = _choose_rows(cases.truth, most, random)
-        chosen = cases.take(rows)
-        features = tuple(Feature.of(chosen, column) for column in cases.test_of)
-        weights = weights * (effective_cases(weights) / weights.sum())
-        sample = cls(features, encode(features, chosen.frame), replace(chosen.truth, weights=weights))
-        return sample.take(np.lexsort([weights, *sample.values.T, chosen.truth.labels]))
+        """About ``most`` rows, or all if there are fewer."""
+        rows, weights, counts = _choose_rows(cases.truth, most, random)
+        truth = replace(cases.truth.take(rows), weights=weights, counts=counts)
+        truth = replace(truth, weights=weights * (truth.n_cases / weights.sum()))
+        sample = cls.of(replace(cases.take(rows), truth=truth))
+        return replace(sample, rows=rows[sample.rows])
+
+    @classmethod
+    def of(cls, cases: TrainingCases) -> Self:
+        """All the rows, sorted, so that the order of the rows and columns of X does not matter."""
+        columns, digests = column_order(cases)
+        features, truth = tuple(Feature.of(cases, column, digests) for column in columns), cases.truth
+        sample = cls(features, encode(features, cases.frame), truth, np.arange(cases.frame.n_rows))
+        return sample.take(np.lexsort([truth.weights, *sample.values.T, truth.labels]))
 
     @property
     def n_cases(self) -> float:
         return float(self.truth.weights.sum())
 
     def take(self, rows: NDArray[np.intp]) -> Self:
-        return replace(self, values=self.values[rows], truth=self.truth.take(rows))
+        among_cases = None if self.rows is None else self.rows[rows]
+        return replace(self, values=self.values[rows], truth=self.truth.take(rows), rows=among_cases)
+
+    def in_frame(self, frame: Frame) -> Self:
+        """The same rows, with the values that they have in another frame of the cases."""
+        assert self.rows is not None
+        return replace(self, values=encode(self.features, frame.take(self.rows)))
 
     def select(self, positions: NDArray[np.intp]) -> Self:
         """Only some of the features."""
@@ -89,13 +105,16 @@ class Sample:
         return replace(self, features=features, values=self.values[:, positions])
 
     def fold_of_rows(self, random: np.random.Generator) -> NDArray[np.intp]:
-        """Copies of a case share a fold, unless the columns have so few values that cases agree by chance."""
-        labels = self.truth.labels
+        """A group shares a fold. So do copies of a case, unless cases agree by chance or by their nature."""
+        labels, groups = self.truth.labels, self.truth.groups
         n_folds = _FOLDS if len(labels) < _ROWS_FOR_TWO_FOLDS else 2
+        if groups is not None:
+            return deal_groups(groups, labels, n_folds, random)
         log_cells = sum(np.log(len(np.unique(values))) for values in self.values.T)
         same = np.isclose(self.values[1:], self.values[:-1], rtol=0, atol=0, equal_nan=True)
         is_first = np.append(True, ~same.all(axis=1) | (labels[1:] != labels[:-1]))  # A sample is sorted.
-        if log_cells < 2 * np.log(len(labels)):
+        is_one_pattern_a_class = is_first.sum() < 2 * len(np.unique(labels))
+        if log_cells < 2 * np.log(len(labels)) or is_one_pattern_a_class:
             return deal_folds(labels, n_folds, random)
         return deal_folds(labels[is_first], n_folds, random)[np.cumsum(is_first) - 1]
 
@@ -118,25 +137,23 @@ def encode(features: Sequence[Feature], frame: Frame) -> NDArray[np.float64]:
 
 def _choose_rows(
     truth: Truth, most: int, random: np.random.Generator
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Rows and their weights. Counted rows are repeated, and a rare class keeps all of its cases."""
-    counts = repeats(truth.weights)
-    if counts is None:
-        counts = np.ones(len(truth.labels), np.int64)
-        # The last digits depend on the unit of the weights, and would settle ties between thresholds.
-        digits, exponents = np.frexp(truth.weights / truth.weights.max())
-        weight_of_copy = np.ldexp(digits.round(6), exponents)
-    else:
-        weight_of_copy = np.ones(len(counts))
-    sizes = np.bincount(truth.labels, counts).astype(np.int64)
+) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
+    """Rows, weights and counts. Counted rows are repeated, and a rare class keeps all of its cases."""
+    cases = truth.cases_by_row
+    copies = np.clip(np.rint(cases), 1, 2**52 // len(cases)).astype(np.int64)
+    # The last digits depend on the unit of the weights, and would settle ties between thresholds.
+    digits, exponents = np.frexp(truth.weights / copies / (truth.weights / copies).max())
+    weight_of_copy = np.ldexp(digits.round(6), exponents)
+    sizes = np.bincount(truth.labels, copies).astype(np.int64)
     quota = _quota(sizes, most)
     rows, weights = [], []
     for label in np.flatnonzero(sizes):
         members, size = np.flatnonzero(truth.labels == label), int(sizes[label])
-        copies = np.arange(size) if size <= quota else random.choice(size, quota, replace=False)
-        rows.append(members[np.searchsorted(np.cumsum(counts[members]), copies, side="right")])
-        weights.append(weight_of_copy[rows[-1]] * (size / len(copies)))
-    return np.concatenate(rows), np.concatenate(weights)
+        chosen = np.arange(size) if size <= quota else random.choice(size, quota, replace=False)
+        rows.append(members[np.searchsorted(np.cumsum(copies[members]), chosen, side="right")])
+        weights.append(weight_of_copy[rows[-1]] * (size / len(chosen)))
+    kept = np.concatenate(rows)
+    return kept, np.concatenate(weights), np.minimum(cases / copies, 1.5)[kept]
 
 
 def _quota(sizes: NDArray[np.int64], most: int) -> int:

@@ -128,7 +128,7 @@ class StepReader:
         return stated
 
     def _then(self, row: int, cell: str) -> Decide | str:
-        verb, _, rest = cell.strip().partition(" ")
+        verb, rest, *_ = [*cell.split(maxsplit=1), "", ""]
         if answer_key(verb).removesuffix(":") != "decide":
             return answer_key(cell)
         with reading(self._table, row, cell):

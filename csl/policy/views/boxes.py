@@ -16,6 +16,7 @@ from csl.policy.views.wording import case_count, column_name, money, number, per
 FALLBACK_MARK = "*"
 FALLBACK_NOTE = f"{FALLBACK_MARK} also takes a blank or an answer that no branch names"
 CHANCE_NOTE = '"Likely" is the estimate for a new case. "3 of 4" counts the past cases there of that class.'
+REAL_NOTE = '"Real" counts the past cases there with no filled-in result so far, that of the box included.'
 _MOST_NAMED_ON_FALLBACK = 6
 _MOST_TESTS_NAMED = 4
 
@@ -42,6 +43,8 @@ class Box(NamedTuple):
     share: float | None
     #: What the tests on the way here have cost.
     cost_so_far: float
+    #: The past cases whose results up to and in this box were all real, if any were filled in.
+    real: float | None
 
     @property
     def branch(self) -> str:
@@ -55,7 +58,8 @@ class Box(NamedTuple):
     @property
     def figures(self) -> list[str]:
         share = [] if self.share is None else [f"{percent(self.share)} of cases"]
-        return [*share, f"{money(self.cost_so_far)} so far"]
+        real = [] if self.real is None else [f"{case_count(self.real)} real"]
+        return [*share, *real, f"{money(self.cost_so_far)} so far"]
 
     @property
     def lines(self) -> list[str]:
@@ -79,7 +83,10 @@ def describe(policy: FlowChart) -> dict[int, Box]:
             _groups(policy, node) if node.threshold is None or not node.children else _ranges(policy, index)
         )
         share = node.support / all_cases if all_cases else None
-        boxes[index] = Box(parent, tuple(branches), depth, answers, is_fallback, *action, share, bill.total)
+        real = policy._real_results[index] if policy._real_results else None
+        boxes[index] = Box(
+            parent, tuple(branches), depth, answers, is_fallback, *action, share, bill.total, real
+        )
         arrivals |= {child: (index, depth + 1, *each) for child, each in branches.items()}
     return boxes
 
@@ -87,7 +94,8 @@ def describe(policy: FlowChart) -> dict[int, Box]:
 def footnotes(policy: FlowChart, boxes: Iterable[Box]) -> list[str]:
     """What a reader needs to be told about the marks and figures in these boxes."""
     has_chances = bool(policy._counts) and not set(policy.classes).isdisjoint(policy.decisions)
-    return [FALLBACK_NOTE] * any(box.is_fallback for box in boxes) + [CHANCE_NOTE] * has_chances
+    notes = [FALLBACK_NOTE] * any(box.is_fallback for box in boxes) + [CHANCE_NOTE] * has_chances
+    return notes + [REAL_NOTE] * bool(policy._real_results)
 
 
 def _question(policy: FlowChart, index: int) -> tuple[str, str, str]:
@@ -126,7 +134,7 @@ def _decision(policy: FlowChart, index: int) -> tuple[str, str, str]:
         figures.append(f"{percent(chance)} likely")
     if policy._counts:
         own = dict(zip(policy.classes, policy._counts[index], strict=True)).get(node.decision)
-        total = case_count(node.support)
+        total = case_count(sum(policy._counts[index]))
         is_of_class = own is not None and node.support
         figures.append(
             f"{case_count(own or 0)} of {total}"

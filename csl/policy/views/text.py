@@ -6,7 +6,7 @@ from textwrap import wrap
 from csl.policy.flow_chart import FlowChart
 from csl.policy.views.boxes import Box, describe, footnotes
 from csl.policy.views.scores import HEADINGS, ScoreTable, score_tables
-from csl.policy.views.wording import aligned, money, percent, terminal_width
+from csl.policy.views.wording import aligned, case_count, money, percent, terminal_width
 
 _ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "≤": "<=", "≥": ">=", "…": "..."})
 # One very long line does not push the figures of all the others out of sight.
@@ -41,6 +41,9 @@ def without_scores(policy: FlowChart, *, ascii: bool = False, max_nodes: int | N
         f"{line}{' ' * (margin - width)}  {share:>5}  {cost:>11}"
         for (line, share, cost), width in zip(rows, widths, strict=True)
     ]
+    if policy._real_results:
+        real = ["real", *(case_count(box.real or 0) for _, box in lines)]
+        table = [f"{line}  {count:>7}" for line, count in zip(table, real, strict=True)]
     return "\n".join(table + footnotes(policy, [box for _, box in lines]))
 
 
