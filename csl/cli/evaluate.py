@@ -12,7 +12,14 @@ from csl.cli.campaign_summary import campaign_summary
 from csl.cli.decisions import Decisions
 from csl.cli.inputs import kind_of_records, read_by_row
 from csl.cli.models import columns_for, expected_names, read_if_protocol, saved_budget
-from csl.cli.summaries import confusion_table, cost_table, most_spent, rate_table, subgroup_table
+from csl.cli.summaries import (
+    as_paragraphs,
+    confusion_table,
+    cost_table,
+    most_spent,
+    rate_table,
+    subgroup_table,
+)
 from csl.cli.terminal import print_json, progress, tell_written
 from csl.diagnosis.constraints.constraints import Constraints
 from csl.diagnosis.evaluation import summarize
@@ -104,6 +111,8 @@ def _costs(
     records: dict[str, Any],
     output: str | None,
 ) -> tuple[dict[str, Any], str]:
+    from csl.diagnosis.notes import on_sampling
+
     policy = loaded if isinstance(loaded, Policy) else loaded.policy_
     decisions = Decisions(policy, blank_is_not_taken=False)
     values = decisions.read(table, target)
@@ -125,18 +134,17 @@ def _costs(
     evaluation = summarize([ledger], "given")
     if output:
         csl.save(recounted(policy, ledger.route_of_row, ledger.truth), output)
-    by_pair = {
-        (true, each): error_costs.get((true, each), 0)
-        for true in evaluation.classes
-        for each in evaluation.decisions
-    }
-    main = main_class(by_pair, Constraints(), map(sum, evaluation.confusion))
+    notes = list(on_sampling(ledger.truth, kind.get("weight_kind", "auto"), bool(records["weight"])))
+    if len(ledger.route_of_row) > 1:
+        notes.append("Blanks were taken for results that nobody saw, and filled in from like cases.")
+    main = main_class(ledger.truth.errors.by_pair(), Constraints(), ledger.truth.class_weights())
     parts = [
         f"Cost per case ({counted(len(table), 'case')}):\n{cost_table({'This chart': evaluation})}\n"
         + most_spent(policy),
         f"Cases:\n{confusion_table(evaluation)}",
         rate_table(evaluation, main, "Rates"),
         subgroup_table(evaluation, main),
+        as_paragraphs(notes),
     ]
     summary = "\n\n".join(filter(None, parts))
     return evaluation.to_dict(), summary

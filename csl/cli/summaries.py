@@ -1,6 +1,6 @@
 """The figures of a flow chart, as text for people and as JSON for scripts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
@@ -46,8 +46,7 @@ def fit_summary(model: Any, comparison: "Comparison | None" = None) -> str:
         main = model._main_class
         parts += [rate_table(estimate, main, "Held-out rates"), subgroup_table(estimate, main)]
         parts += [_constraints(model), _against(comparison, main) if comparison else "", _stability(estimate)]
-    notes = "\n".join(fill(printable(each), _WIDTH) for each in model._notes)
-    return "\n\n".join(filter(None, [*parts, notes, ending]))
+    return "\n\n".join(filter(None, [*parts, as_paragraphs(model._notes), ending]))
 
 
 def fit_figures(model: Any, comparison: "Comparison | None" = None) -> dict[str, Any]:
@@ -131,6 +130,10 @@ def _stability(estimate: "Evaluation") -> str:
     return (
         "\n".join([f"Tests, by how many of the {estimate.folds} folds chose them:", *lines]) if lines else ""
     )
+
+
+def as_paragraphs(notes: Iterable[str]) -> str:
+    return "\n".join(fill(printable(each), _WIDTH, break_on_hyphens=False) for each in notes)
 
 
 def most_spent(policy: Policy) -> str:

@@ -73,7 +73,7 @@ class Truth:
 
     @property
     def n_cases(self) -> float:
-        """The number of equally weighted cases that would say as much (Kish, 1965)."""
+        """The number of equally weighted cases that would say as much, by Kish's measure."""
         return float(self._worth(np.zeros_like(self.labels), 1)[0])
 
     def class_cases(self) -> Floats:

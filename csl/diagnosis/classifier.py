@@ -9,9 +9,10 @@ from csl._input.arguments import finite_number, non_negative_number, one_of
 from csl.diagnosis.base import EDITED, PolicyClassifier
 from csl.diagnosis.findings import breaks, checks, classes_to_show
 from csl.diagnosis.learners.canonical import Canonical
-from csl.diagnosis.learners.default import DefaultLearner, SearchSize
+from csl.diagnosis.learners.default import DefaultLearner
 from csl.diagnosis.learners.learner import Learner
 from csl.diagnosis.learners.paper import PaperLearner
+from csl.diagnosis.learners.search_size import SearchSize
 from csl.diagnosis.rates import RATES
 from csl.diagnosis.training.cases import TrainingCases, Variation
 from csl.exceptions import InputError

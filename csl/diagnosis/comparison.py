@@ -145,7 +145,7 @@ def _paired(ours: Sequence[Ledger], theirs: Sequence[Ledger], model: Evaluation)
 
 
 def _paired_shares(differences: NDArray[np.float64], weights: NDArray[np.float64], cases: float) -> Interval:
-    """Half a case is added to each cell of the table of pairs (Agresti and Min, 2005)."""
+    """Half a case is added to each cell of the table of pairs, as Agresti and Min advise."""
     gained, lost = (
         float(np.average((differences == sign).mean(axis=0), weights=weights)) for sign in (1, -1)
     )

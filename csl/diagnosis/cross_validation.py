@@ -17,8 +17,8 @@ from csl._input.frames import collected
 from csl._input.messages import counted
 from csl.diagnosis.evaluation import Baselines, Evaluation, summarize
 from csl.diagnosis.fixed_tests import with_best_subset, with_every_test
-from csl.diagnosis.learners.default import largest_sample
 from csl.diagnosis.learners.learner import Learner
+from csl.diagnosis.learners.search_size import largest_sample
 from csl.diagnosis.ledger import Ledger
 from csl.diagnosis.progress import Listener, Progress, ignore
 from csl.diagnosis.teacher.teacher import Teacher

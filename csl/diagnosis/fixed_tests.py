@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl.diagnosis.learners.default import can_be_scored
+from csl.diagnosis.learners.teaching import can_be_scored
 from csl.diagnosis.ledger import Ledger, Route
 from csl.diagnosis.scores.models import models_to_offer
 from csl.diagnosis.scores.offers import outputs_on

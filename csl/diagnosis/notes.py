@@ -17,15 +17,19 @@ _MOST_NAMED = 12
 
 
 def on_records(cases: TrainingCases, weight_kind: str, has_weights: bool) -> Iterator[str]:
-    truth = cases.truth
+    yield from on_sampling(cases.truth, weight_kind, has_weights)
+    if cases.recorded is not None:
+        yield _on_blanks(cases.recorded, cases.test_of, cases.truth)
+        yield from _on_classes_never_tested(cases.recorded, cases.test_of, cases.truth)
+
+
+def on_sampling(truth: Truth, weight_kind: str, has_weights: bool) -> Iterator[str]:
     if has_weights:
         yield _on_weights(truth, weight_kind)
     if truth.class_factors is not None:
         yield _on_prevalence(truth)
     if truth.groups is not None:
         yield _on_groups(truth)
-    if cases.recorded is not None:
-        yield _on_blanks(cases.recorded, cases.test_of, truth)
 
 
 def on_one_case_a_class(truth: Truth) -> str | None:
@@ -78,3 +82,17 @@ def _on_blanks(recorded: Frame, test_of: Mapping[Any, Any], truth: Truth) -> str
         "whether a test was ordered depended only on what is recorded. If it also depended on an unrecorded "
         "hunch, the costs are wrong, by more than their intervals show."
     )
+
+
+def _on_classes_never_tested(recorded: Frame, test_of: Mapping[Any, Any], truth: Truth) -> Iterator[str]:
+    gaps = [
+        f"{column_name(column)} for {printable(truth.errors.classes[label])}"
+        for column in test_of
+        for label in np.setdiff1d(truth.labels, truth.labels[~blanks(recorded[column])])
+    ]
+    if gaps:
+        more = f" and {len(gaps) - _MOST_NAMED} more" * (len(gaps) > _MOST_NAMED)
+        yield (
+            f"There is no result at all of {', '.join(gaps[:_MOST_NAMED])}{more}. "
+            "Those of other classes stand in, so such a test may look less useful than it is."
+        )

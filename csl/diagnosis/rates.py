@@ -95,7 +95,7 @@ def _rate(
 
 
 def wilson_interval(share: Any, n_cases: Any) -> tuple[Any, Any]:
-    """The 95% interval of a share (Wilson, 1927)."""
+    """Wilson's 95% interval of a share."""
     pull = Z**2 / n_cases
     middle = (share + pull / 2) / (1 + pull)
     margin = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)

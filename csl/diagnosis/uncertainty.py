@@ -32,7 +32,7 @@ class Spread(NamedTuple):
 
 
 def spread_of_mean(values: Floats, truth: Truth) -> Spread:
-    """``values`` is [filling, row]. The spread among fillings adds to that among cases (Rubin, 1987).
+    """``values`` is [filling, row]. The spread among fillings adds to that among cases, by Rubin's rule.
 
     A prevalence fixes each class's share, so only the spread within classes counts. A group counts as one.
     """

@@ -11,6 +11,7 @@ from csl.costs.truth import Truth
 from csl.exceptions import InputError
 from csl.policy.flow_chart import Chances, FlowChart
 from csl.policy.nodes import Node
+from csl.policy.scores import Model
 
 Chart = TypeVar("Chart", bound=FlowChart)
 
@@ -85,6 +86,10 @@ def with_frequencies(chart: Chart, leaves: NDArray[np.int32], truth: Truth) -> C
 
 def recounted(chart: Chart, leaves: NDArray[np.int32], truth: Truth) -> Chart:
     """The chart with every figure from these rows. ``leaves`` may be [filling, row]."""
+    if any(isinstance(score, Model) for score in chart._scores) and chart.classes != truth.errors.classes:
+        raise InputError(
+            f"The chart's models are for the classes {listing(chart.classes)}. Give costs for those."
+        )
     leaves, truth = stacked(leaves, truth)
     bare = replace(without_figures(chart), classes=truth.errors.classes)
     return with_frequencies(counted(bare, leaves, truth), leaves, truth)

@@ -257,3 +257,9 @@ def test_groups_can_still_be_routed_to_a_splitter_alone():
             csl.DiagnosticClassifier(teacher=None), X, y, cv=GroupKFold(2), params={"groups": patient}
         )
     assert scores.mean() < -0.3
+
+
+def test_a_class_that_never_had_a_test_is_named():
+    X, y = screening()
+    model = csl.DiagnosticClassifier(PRICES, ERRORS, blank="not-taken", teacher=None)
+    assert "no result at all of scan for well." in model.fit(thinned(X, {"scan": y == "ill"}), y).summary()

@@ -1,4 +1,4 @@
-"""The cheapest chart within limits, by Lagrange multipliers and column generation (Dantzig and Wolfe, 1960).
+"""The cheapest chart within limits, by Lagrange multipliers and column generation.
 
 Each limit has a shadow price, which turns it into an ordinary cost that the search can minimise. A linear
 programme mixes the charts so far as cheaply as the limits allow, and its dual gives the next prices.

@@ -22,7 +22,9 @@ from csl.diagnosis.training.sample import Sample
 from csl.diagnosis.uncertainty import effective_cases
 from csl.policy.counting import decided_at
 
-_TRUST_IN_THE_TABLE = 3.0  # As much as in this many missed cases.
+# Before any case is held out, charts are taken to miss this many times what their tables forecast. That
+# belief weighs as much as so many forecast misses.
+_USUAL_EXCESS, _WEIGHT_OF_THE_USUAL = 1.25, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +64,9 @@ class Misses:
         """What the folds' charts would miss: on average, or at most, by Clopper and Pearson's bound."""
         missed = self.held_out * self.cases
         if self.constraints.assurance is None:
-            return (
-                self.forecast
-                * (missed + _TRUST_IN_THE_TABLE)
-                / (self.forecast * self.cases + _TRUST_IN_THE_TABLE)
-            )
+            # The limit divides by this count. One more makes up for the times that it is low by luck.
+            observed = missed + 1 + _USUAL_EXCESS * _WEIGHT_OF_THE_USUAL
+            return self.forecast * observed / (self.forecast * self.cases + _WEIGHT_OF_THE_USUAL)
         return betaincinv(
             missed + 1, np.maximum(self.cases - missed, 1e-9), self.constraints.assurance_of_each
         )

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csl.diagnosis.learners.default import largest_sample
 from csl.diagnosis.learners.finishing import as_presented, finish
 from csl.diagnosis.learners.learner import Learned
 from csl.diagnosis.learners.overfitting import confusability, default_penalty
+from csl.diagnosis.learners.search_size import largest_sample
 from csl.diagnosis.learners.search_table import SearchTable, in_raw_values
 from csl.diagnosis.progress import Listener
 from csl.diagnosis.questions.kinds import supervised_questions

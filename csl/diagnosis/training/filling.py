@@ -1,4 +1,4 @@
-"""Results that nobody saw, filled in from cases that are alike: multiple imputation (Rubin, 1987).
+"""Results that nobody saw, filled in from cases that are alike: multiple imputation.
 
 A tree for each test and class learns its results from the other tests. A case that lacks the test gets the
 results of a donor in its leaf, so that they are real, and fit each other.
