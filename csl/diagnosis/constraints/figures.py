@@ -1,6 +1,7 @@
 """What the constraints limit, as a vector of figures for any chart on a search table."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -51,28 +52,36 @@ class Yardstick:
             surcharges,
         )
 
-    def by_row(self, policy: Policy, rows: NDArray[np.intp], leaves: NDArray[np.int32]) -> Floats:
-        """[figure, row] for rows that end in these leaves, without the count of leaves."""
-        paid = np.array([bill.total for bill in policy._pricing.bills])[leaves]
-        decided, spent = decided_at(policy, policy.decisions)[leaves], paid * self.shares[rows]
-        money = [
-            spent + self.losses[rows, decided],
-            np.zeros(len(rows)),
-            spent,
-            paid * self.real_shares[rows],
-        ]
-        return np.vstack([money, self.members[:, rows] * self.is_miss[:, decided]])
+    def by_row(self, rows: NDArray[np.intp], paid: Floats, decided: NDArray[np.intp]) -> Floats:
+        """[figure, row] for rows that pay and are told this, without the count of leaves."""
+        figures = np.zeros((MISSES.start + len(self.members), len(rows)))
+        figures[SPEND], figures[REAL_SPEND] = paid * self.shares[rows], paid * self.real_shares[rows]
+        figures[COST] = figures[SPEND] + self.losses.take(rows * self.losses.shape[1] + decided)
+        figures[MISSES] = self.members.take(rows, axis=1) * self.is_miss.take(decided, axis=1)
+        return figures
 
     def of_chart(self, policy: Policy, leaves: NDArray[np.int32]) -> Floats:
-        figures = self.by_row(policy, np.arange(len(leaves)), leaves).sum(axis=1)
+        paid, decided = outcomes_at(policy)
+        figures = self.by_row(np.arange(len(leaves)), paid[leaves], decided[leaves]).sum(axis=1)
         figures[LEAVES] = policy._n_leaves
         return figures
 
-    def of_leaf(self, rows: NDArray[np.intp], paid: float) -> Floats:
-        """[figure, decision] for one leaf that holds these rows."""
-        spent, real_spent = (paid * each[rows].sum() for each in (self.shares, self.real_shares))
-        money = np.broadcast_arrays(spent + self.losses[rows].sum(axis=0), 1.0, spent, real_spent)
-        return np.vstack([money, self.members[:, rows].sum(axis=1)[:, None] * self.is_miss])
+    def totals(self, rows: NDArray[np.intp]) -> Floats:
+        """All that ``of_leaf`` needs to know of some rows. The totals of two sets of rows add up."""
+        return self._parts.take(rows, axis=1).sum(axis=1)
+
+    def of_leaf(self, totals: Floats, paid: float) -> Floats:
+        """[figure, decision] for one leaf that holds the rows with these totals."""
+        n_limited, n_decisions = self.is_miss.shape
+        figures = np.ones((MISSES.start + n_limited, n_decisions))
+        figures[SPEND], figures[REAL_SPEND] = paid * totals[:2]
+        figures[COST] = figures[SPEND] + totals[2 + n_limited :]
+        figures[MISSES] = totals[2 : 2 + n_limited, None] * self.is_miss
+        return figures
+
+    @cached_property
+    def _parts(self) -> Floats:
+        return np.vstack([self.shares, self.real_shares, self.members, self.losses.T])
 
     def shadow_prices(self, multipliers: Floats) -> ShadowPrices:
         """The prices at which a chart costs the product of its figures with these multipliers."""
@@ -81,6 +90,11 @@ class Yardstick:
             float(multipliers[SPEND] + multipliers[REAL_SPEND]),
             float(multipliers[LEAVES]),
         )
+
+
+def outcomes_at(policy: Policy) -> tuple[Floats, NDArray[np.intp]]:
+    """What a row has paid, and is told, if it ends at each node."""
+    return np.array([bill.total for bill in policy._pricing.bills]), decided_at(policy, policy.decisions)
 
 
 def excess(figures: Floats, limits: Floats) -> Floats:

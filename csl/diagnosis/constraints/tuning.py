@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from csl._engine.routes import follow_in_numpy, step
 from csl._input.frames import Columns, Frame
 from csl.costs.errors import Floats
-from csl.diagnosis.constraints.figures import COST, LEAVES, REAL_SPEND, Yardstick, excess
+from csl.diagnosis.constraints.figures import COST, LEAVES, REAL_SPEND, Yardstick, excess, outcomes_at
 from csl.diagnosis.learners.drafting import Drafter
 from csl.diagnosis.learners.finishing import supported
 from csl.diagnosis.learners.search_table import Draft
@@ -89,38 +89,41 @@ class _Pass:
         self._cuts = {each.feature.column: each for each in draft.table.questions if isinstance(each, Cuts)}
         answers = self._policy._router.answers(Columns(frame))
         self._matrix, self._routes = answers.matrix, self._policy._router.routes(answers)
+        self._paid, self._decided = outcomes_at(self._policy)
         self.nodes = list(self._policy.nodes)
         self._visit(0, np.arange(frame.n_rows))
 
-    def _visit(self, index: int, rows: NDArray[np.intp]) -> Floats:
-        """The figures of the node's subtree, after the changes to it."""
-        node, policy = self.nodes[index], self._policy
-        as_leaf = self._yardstick.of_leaf(rows, policy._pricing.bills[index].total)
+    def _visit(self, index: int, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        """The figures of the node's subtree after the changes to it, and the totals of its rows."""
+        node = self.nodes[index]
         if node.children:
-            values = self._matrix[rows, self._routes.column[index]]
+            values = self._matrix[:, self._routes.column[index]].take(rows)
             reached = step(self._routes, index, values)
             if node.threshold is not None and len(rows) >= _FEWEST_ROWS:
                 known = ~np.isnan(values)
                 reached[known] = self._move_threshold(index, rows[known], values[known])
-            own = np.sum([self._visit(child, rows[reached == child]) for child in node.children], axis=0)
+            below = [self._visit(child, rows[reached == child]) for child in node.children]
+            own, totals = (np.sum(each, axis=0) for each in zip(*below, strict=True))
+            as_leaf = self._yardstick.of_leaf(totals, self._paid[index])
         else:
-            own = as_leaf[:, policy.decisions.index(node.decision)]
+            totals = self._yardstick.totals(rows)
+            as_leaf = self._yardstick.of_leaf(totals, self._paid[index])
+            own = as_leaf[:, self._decided[index]]
         if (decision := self._take_best(as_leaf - own[:, None])) is None:
-            return own
-        self.nodes[index] = Node(0, 0, decision=policy.decisions[decision])
-        return as_leaf[:, decision]
+            return own, totals
+        self.nodes[index] = Node(0, 0, decision=self._policy.decisions[decision])
+        return as_leaf[:, decision], totals
 
     def _move_threshold(self, index: int, rows: NDArray[np.intp], values: Floats) -> NDArray[np.int32]:
         """The child that each row then goes to."""
         node, matrix = self.nodes[index], self._matrix[rows]
         cuts, threshold = self._cuts[node.column], node.threshold or 0.0
-        low, high = (
-            self._yardstick.by_row(self._policy, rows, follow_in_numpy(self._routes, matrix, child))
-            for child in node.children
-        )
+        ends = (follow_in_numpy(self._routes, matrix, child) for child in node.children)
+        low, high = (self._yardstick.by_row(rows, self._paid[each], self._decided[each]) for each in ends)
+        gains = low - high
         codes, n_cuts = cuts.codes(values).astype(np.intp), len(cuts.thresholds)
-        if_low = np.cumsum([np.bincount(codes, each, n_cuts + 1) for each in low - high], axis=1)[:, :-1]
-        changes = if_low - (low - high) @ (values <= threshold)[:, None]
+        if_low = np.cumsum([np.bincount(codes, each, n_cuts + 1) for each in gains], axis=1)[:, :-1]
+        changes = if_low - gains @ (values <= threshold)[:, None]
         if (best := self._take_best(changes)) is not None:
             threshold = float(cuts.thresholds[best])
             self.nodes[index] = node._replace(threshold=threshold)
