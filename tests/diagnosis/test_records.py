@@ -58,9 +58,7 @@ def test_the_warning_of_telling_blanks_names_the_option():
 def test_a_chart_that_rests_on_few_real_results_says_so():
     X, y = screening(40)
     X = thinned(X, {"scan": np.arange(len(y)) < 100})
-    with pytest.warns(
-        CslWarning, match=r'hardly ever ordered .* "scan", after screen yes, for 8 of the 320 cases of "ill"'
-    ):
+    with pytest.warns(CslWarning, match=r'hardly ever ordered .* "scan" for 8 of 320 cases of "ill"'):
         csl.DiagnosticClassifier(PRICES, ERRORS, blank="not-taken", teacher=None).fit(X, y)
 
 
