@@ -29,6 +29,7 @@ Kind = Literal["number", "category", "boolean", "date", "duration"]
 
 _TRUTHS = {True: ("true", "1", "yes", "t", "y"), False: ("false", "0", "no", "f", "n")}
 _MOST_PLACES = 4
+_ROWS_AT_A_GLANCE = 200
 _FEWEST_TO_SHOW_PRECISION = 10
 
 
@@ -64,14 +65,15 @@ class ColumnSchema:
         """With what the training values show of a number's precision."""
         if self.kind != "number":
             return self
-        distinct = in_double_precision(np.unique(values))
-        distinct = distinct[~np.isnan(distinct)]
+        # A few rows rule out most columns of a large table, which would be slow to go through.
+        if _places_of(_distinct(values[:: 1 + len(values) // _ROWS_AT_A_GLANCE])) is None:
+            return self
+        distinct = _distinct(values)
         if distinct.tolist() == [0, 1] and not self.unit:
             return replace(self, places=0, answers=(0, 1))
-        if len(distinct) < _FEWEST_TO_SHOW_PRECISION or np.abs(distinct).max() > 1e9:
-            return self
-        exact = (places for places in range(_MOST_PLACES + 1) if (distinct.round(places) == distinct).all())
-        return replace(self, places=next(exact, None))
+        return (
+            replace(self, places=_places_of(distinct)) if len(distinct) >= _FEWEST_TO_SHOW_PRECISION else self
+        )
 
     def keeping(self, answers: Iterable[Any]) -> "ColumnSchema":
         """With these answers, and only those others that might be taken for one of them or for a blank."""
@@ -256,6 +258,17 @@ class ColumnSchema:
 
 #: The schema of a table: each column's, by name.
 Schema = Mapping[Hashable, ColumnSchema]
+
+
+def _distinct(values: NDArray[Any]) -> NDArray[np.float64]:
+    distinct = in_double_precision(np.unique(values))
+    return distinct[~np.isnan(distinct)]
+
+
+def _places_of(numbers: NDArray[np.float64]) -> int | None:
+    """The fewest decimals that write them all, if a few do."""
+    tried = range(_MOST_PLACES + 1) if (np.abs(numbers) <= 1e9).all() else ()
+    return next((places for places in tried if (numbers.round(places) == numbers).all()), None)
 
 
 def _keys_of(answer: Any) -> tuple[str, ...]:

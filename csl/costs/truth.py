@@ -69,7 +69,9 @@ class Truth:
 
     @property
     def cases_by_row(self) -> Floats:
-        return (self.weights > 0).astype(np.float64) if self.counts is None else self.counts
+        if self.counts is not None:
+            return self.counts
+        return np.broadcast_to(1.0, len(self.weights)) if self.weights.all() else np.sign(self.weights)
 
     @property
     def n_cases(self) -> float:

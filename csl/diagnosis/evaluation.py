@@ -231,14 +231,17 @@ def _pooled(ledgers: Sequence[Ledger], source: str) -> Evaluation:
     test_cost, error_cost = sum(by_test.values(), 0.0), float(lost.sum()) / cases
     cost = test_cost + error_cost
     truth = pooled_truth(ledgers)
-    costs, hits = (np.hstack(list(map(figure, ledgers))) for figure in (Ledger.costs, Ledger.hits))
+
+    def by_row(figure: Any) -> NDArray[np.float64]:
+        return np.hstack(list(map(figure, ledgers)))
+
     return Evaluation(
         source=source,
         cases=cases,
         cost=cost,
         test_cost=test_cost,
         error_cost=error_cost,
-        interval=None if source == "training" else spread_of_mean(costs, truth).around(cost),
+        interval=None if source == "training" else spread_of_mean(by_row(Ledger.costs), truth).around(cost),
         by_test=by_test,
         taken=taken,
         by_mistake={
@@ -251,7 +254,7 @@ def _pooled(ledgers: Sequence[Ledger], source: str) -> Evaluation:
         folds=len(ledgers) if source == "cross-validated" else 0,
         max_spend=max(route.bill.total for ledger in ledgers for route in ledger.routes),
         class_cases=tuple(np.bincount(truth.labels, truth.cases_by_row, truth.n_classes).tolist()),
-        effective_cases=tuple(effective_cases(hits, truth).tolist()),
+        effective_cases=tuple(effective_cases(by_row(Ledger.hits), truth).tolist()),
     )
 
 

@@ -96,6 +96,8 @@ def pooled_truth(ledgers: Sequence[Ledger]) -> Truth:
     """That of all the rows, without any costs by row or subgroups."""
     truths = [each.truth for each in ledgers]
     first = replace(truths[0], errors=replace(truths[0].errors, by_row=None), subgroups=None)
+    if len(truths) == 1:
+        return first
     by_row = [name for name in ("labels", "weights", "counts", "groups") if getattr(first, name) is not None]
     joined: dict[str, Any] = {
         name: np.concatenate([getattr(each, name) for each in truths]) for name in by_row
