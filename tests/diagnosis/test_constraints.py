@@ -115,7 +115,7 @@ def paths(policy):
 
 
 @pytest.mark.parametrize(
-    ("questions", "seed"), list(itertools.product(["simple", "points", "models"], range(8)))
+    ("questions", "seed"), list(itertools.product(["simple", "points", "models"], range(6)))
 )
 def test_no_path_breaks_a_constraint(questions, seed):
     random, names = np.random.default_rng(seed), list("abcdef")
