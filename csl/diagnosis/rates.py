@@ -55,15 +55,14 @@ def rates_by_class(
     *cases: NDArray[np.float64],
 ) -> dict[Any, Rate]:
     """``cases`` has how many each class has, and is worth. A referral is neither positive nor negative."""
-    units = [
-        np.divide(confusion.sum(axis=1), each, out=np.ones(len(classes)), where=each > 0) for each in cases
-    ]
+    everyone = confusion.sum(axis=1)
+    units = [np.divide(everyone, each, out=np.ones(len(classes)), where=each > 0) for each in cases]
     as_a_class = confusion[:, [each in classes for each in decisions]].sum(axis=1)
     rates = {}
     for position, label in enumerate(classes):
         if label in decisions:
             has, positive = np.arange(len(classes)) == position, confusion[:, decisions.index(label)]
-            negative, everyone = as_a_class - positive, confusion.sum(axis=1)
+            negative = as_a_class - positive
             part, whole = {
                 "sensitivity": (positive * has, everyone * has),
                 "specificity": (negative * ~has, everyone * ~has),

@@ -63,7 +63,7 @@ class Policy(FlowChart):
 
     def test_cost(self, X: Any) -> NDArray[np.float64]:
         """What the price list charges for the tests on each row's path."""
-        return np.array([bill.total for bill in self._pricing.bills]).take(self.apply(X))
+        return self._pricing.totals().take(self.apply(X))
 
     def next_step(self, answers: Mapping[Any, Any] | None = None) -> Step:
         """Follow the chart as far as ``answers``, by column, go.

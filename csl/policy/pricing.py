@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from csl.costs.prices import PriceList
 
 
@@ -60,6 +63,10 @@ class Pricing:
                 self.prices[index] = bill.since(self.bills[index])
                 for child in below:
                     self.bills[child] = bill
+
+    def totals(self) -> NDArray[np.float64]:
+        """What has been paid on the way to each node."""
+        return np.array([bill.total for bill in self.bills])
 
     def expected_costs(
         self, weights: Sequence[float], losses: Sequence[float]

@@ -94,7 +94,7 @@ class Yardstick:
 
 def outcomes_at(policy: Policy) -> tuple[Floats, NDArray[np.intp]]:
     """What a row has paid, and is told, if it ends at each node."""
-    return np.array([bill.total for bill in policy._pricing.bills]), decided_at(policy, policy.decisions)
+    return policy._pricing.totals(), decided_at(policy, policy.decisions)
 
 
 def excess(figures: Floats, limits: Floats) -> Floats:

@@ -61,7 +61,7 @@ class _Trials:
         nodes, pricing = list(self.policy.nodes), self.policy._pricing
         room = self.max_leaves - self.policy._n_leaves
         # What a row has paid and is told if it ends at each node. At a question, that is after its test.
-        paid = np.add([bill.total for bill in pricing.bills], pricing.prices)
+        paid = pricing.totals() + pricing.prices
         decided = decided_at(self.policy, self.policy.decisions)
         for index in reversed(self.open):
             node, rows = nodes[index], self._rows_at(index)

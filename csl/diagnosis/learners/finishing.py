@@ -68,9 +68,7 @@ def supported(
     support = sums(policy, leaves, weights)
     is_weak = ((support == 0) & ~_may_be_empty(policy, support)) | (support < min_support * (1 - 1e-9))
     # A question that went may have opened a panel, so that a path now costs more.
-    is_weak |= exceeds(
-        np.array([bill.total for bill in policy._pricing.bills]), cases.constraints.left_to_spend
-    )
+    is_weak |= exceeds(policy._pricing.totals(), cases.constraints.left_to_spend)
     if not is_weak[1:].any():
         return policy, leaves
     nodes = without_weak_branches(policy.nodes, support, is_weak, policy._required_for)
