@@ -12,6 +12,7 @@ _old_paths.install()
 _MODULE_OF = {
     "AveragedClassifier": "csl.calibration",
     "BinnedClassifier": "csl.calibration",
+    "BlendedClassifier": "csl.calibration",
     "CampaignModel": "csl.campaign",
     "CappedLinearRegressor": "csl.selection_bias",
     "DirectDecisionClassifier": "csl.decision.direct",
@@ -57,6 +58,7 @@ __all__ = sorted(_MODULE_OF)
 if TYPE_CHECKING:
     from csl.calibration import AveragedClassifier as AveragedClassifier
     from csl.calibration import BinnedClassifier as BinnedClassifier
+    from csl.calibration import BlendedClassifier as BlendedClassifier
     from csl.calibration import MixedNaiveBayes as MixedNaiveBayes
     from csl.calibration import SmoothedTreeClassifier as SmoothedTreeClassifier
     from csl.campaign import CampaignModel as CampaignModel

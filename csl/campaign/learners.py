@@ -10,7 +10,7 @@ from csl._estimator.delegation import class_probabilities, fit_clone, require_pr
 from csl._estimator.encoding import Encoding, Values, take
 from csl._estimator.tables import take_rows
 from csl._input.arguments import finite_array
-from csl.campaign.blend.model import Blend, fit_amount, fit_response
+from csl.calibration.blend.model import Blend, fit_amount, fit_response
 from csl.selection_bias._base import SelectedOutcomeRegressor
 
 

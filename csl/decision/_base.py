@@ -14,7 +14,6 @@ from csl._estimator.tables import prediction_table
 from csl._input.columns import in_order
 from csl._input.targets import Labels, label_array, training_labels
 from csl._input.weights import row_weights
-from csl.calibration import SmoothedTreeClassifier
 from csl.costs.errors import CostAxes, incurred_costs
 
 
@@ -69,8 +68,9 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator, ABC):
             return self._axes.table(self.error_costs(X), X.shape[0], "error_costs(X)")
         return self._axes.table(self.error_costs, X.shape[0], "error_costs")
 
+    @abstractmethod
     def _learner(self) -> Any:
-        return SmoothedTreeClassifier() if self.estimator is None else self.estimator
+        """The estimator, or the default one."""
 
     def __sklearn_tags__(self) -> Tags:
         return inherit_input_tags(super().__sklearn_tags__(), self._learner())

@@ -1,5 +1,6 @@
 """Direct cost-sensitive decisions: estimate probabilities, then take the least expected cost."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,15 @@ from csl._estimator.tables import prediction_table, training_table
 from csl._input.arguments import finite_array
 from csl._input.targets import label_array
 from csl._input.weights import row_weights
+from csl.calibration import BlendedClassifier
+from csl.calibration.miscalibration import miscalibration
 from csl.costs.errors import CostAxes, expected_costs
 from csl.decision._base import CostSensitiveClassifier
-from csl.exceptions import InputError
+from csl.decision.capacity import cheapest_decisions
+from csl.exceptions import CslWarning, InputError
 
 
-def decide(probabilities: Any, costs: Any) -> NDArray[Any]:
+def decide(probabilities: Any, costs: Any, *, capacity: Any = None) -> NDArray[Any]:
     """The decision of least expected cost for each row. A tie goes to the first.
 
     Parameters
@@ -26,6 +30,10 @@ def decide(probabilities: Any, costs: Any) -> NDArray[Any]:
     costs : array or mapping
         ``[true, decision]`` or ``[row, true, decision]``, with any number of decisions. Negative entries are
         benefits. With a mapping ``{(true, decision): cost}``, the probabilities follow its sorted classes.
+    capacity : mapping, optional
+        The most rows that a decision may have, such as ``{"review": 0.05}``: a float up to 1 is a share of
+        these rows, and a whole number is a count. The places go where they save most, for the least expected
+        cost in all. If ``costs`` is an array, a decision is known by its index.
 
     Returns
     -------
@@ -36,6 +44,8 @@ def decide(probabilities: Any, costs: Any) -> NDArray[Any]:
     --------
     >>> decide([[0.95, 0.05], [0.7, 0.3]], [[0, 1], [5, 0]]).tolist()
     [0, 1]
+    >>> decide([[0.5, 0.5], [0.2, 0.8], [0.7, 0.3]], [[0, 1], [5, 0]], capacity={1: 2}).tolist()
+    [1, 1, 0]
     """
     probabilities = _read_probabilities(probabilities)
     n_rows, n_classes = probabilities.shape
@@ -47,8 +57,9 @@ def decide(probabilities: Any, costs: Any) -> NDArray[Any]:
             f"decisions) for [true, decision], or ({n_rows}, {n_classes}, decisions) for [row, true, "
             "decision]."
         )
-    chosen = expected_costs(probabilities, table).argmin(axis=1)
-    return chosen if axes is None else label_array(axes.decisions)[chosen]
+    decisions = range(table.shape[-1]) if axes is None else axes.decisions
+    chosen = cheapest_decisions(expected_costs(probabilities, table), decisions, capacity)
+    return chosen if axes is None else label_array(decisions)[chosen]
 
 
 def _read_probabilities(probabilities: Any) -> NDArray[np.float64]:
@@ -70,8 +81,8 @@ class DirectDecisionClassifier(CostSensitiveClassifier):
     Parameters
     ----------
     estimator : classifier, optional
-        Anything with ``predict_proba``; the default is a :class:`~csl.SmoothedTreeClassifier`. To use a
-        fitted one as it is, wrap it in scikit-learn's ``FrozenEstimator``.
+        Anything with ``predict_proba``; the default is a :class:`~csl.BlendedClassifier`. To use a fitted
+        one as it is, wrap it in scikit-learn's ``FrozenEstimator``.
     error_costs : mapping, array or function, optional
         ``{(true, decision): cost}``, which may name decisions that are not classes, or a matrix
         ``[true, decision]``. A function of X returns such a mapping, whose costs may be arrays with one entry
@@ -90,6 +101,12 @@ class DirectDecisionClassifier(CostSensitiveClassifier):
         The columns of ``predict_proba``.
     decisions_ : ndarray
         The columns of ``expected_costs``.
+
+    Warns
+    -----
+    CslWarning
+        If the probabilities of ``estimator`` are clearly off. To be sure of that, a copy of it may be fitted
+        to part of the rows.
 
     Examples
     --------
@@ -121,7 +138,18 @@ class DirectDecisionClassifier(CostSensitiveClassifier):
         weights = row_weights(sample_weight, X.shape[0])
         labels, _ = self._learn_costs(X, y, weights, costs)
         learner = require_probabilities(self._learner(), "estimator")
-        self.estimator_ = fit_classifier(learner, X, labels, weights, draw_seed(self.random_state))
+        seed = draw_seed(self.random_state)
+        self.estimator_ = fit_classifier(learner, X, labels, weights, seed)
+        if self.estimator is not None and (
+            fault := miscalibration(self.estimator_, X, labels, weights, seed)
+        ):
+            warnings.warn(
+                f"The estimator's probabilities are off, so its decisions will cost more than they need. "
+                f"{fault} Leave out any class_weight or resampling, as the costs already weigh the classes, "
+                "or wrap the estimator in scikit-learn's CalibratedClassifierCV.",
+                CslWarning,
+                stacklevel=2,
+            )
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -135,7 +163,14 @@ class DirectDecisionClassifier(CostSensitiveClassifier):
         probabilities = class_probabilities(self.estimator_, X, self._axes.classes)
         return expected_costs(_read_probabilities(probabilities), self._cost_table(X, costs))
 
-    def predict(self, X: Any, costs: Any = None) -> NDArray[Any]:
-        """The decision of least expected cost. ``costs`` is ``[row, true, decision]``."""
-        chosen = self.expected_costs(X, costs).argmin(axis=1)
+    def predict(self, X: Any, costs: Any = None, *, capacity: Any = None) -> NDArray[Any]:
+        """The decision of least expected cost.
+
+        ``costs`` is ``[row, true, decision]``. ``capacity`` limits a decision among the rows of this call, as
+        in :func:`~csl.decide`.
+        """
+        chosen = cheapest_decisions(self.expected_costs(X, costs), self._axes.decisions, capacity)
         return self.decisions_[chosen]
+
+    def _learner(self) -> Any:
+        return BlendedClassifier(random_state=None) if self.estimator is None else self.estimator

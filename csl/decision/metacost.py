@@ -15,6 +15,7 @@ from csl._input.columns import blocks
 from csl._input.messages import quoted
 from csl._input.targets import Labels
 from csl._input.weights import row_weights
+from csl.calibration import SmoothedTreeClassifier
 from csl.decision._base import CostSensitiveClassifier
 from csl.decision.direct import decide
 from csl.exceptions import CslWarning, InputError
@@ -124,6 +125,9 @@ class MetaCostClassifier(CostSensitiveClassifier):
         X = prediction_table(self, X)
         predicted = self.estimator_.predict(X)
         return self.decisions_[predicted] if self._learns_indices() else predicted
+
+    def _learner(self) -> Any:
+        return SmoothedTreeClassifier() if self.estimator is None else self.estimator
 
     def _learns_indices(self) -> bool:
         """scikit-learn refuses labels that mix numbers and text, as classes and other decisions may."""

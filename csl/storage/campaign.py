@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from csl._estimator.encoding import Encoding, NumberColumn, TextColumn, implied_schema
 from csl._estimator.tables import remember_columns
 from csl._input.arguments import non_negative_number
+from csl.calibration.blend.additive import Curve
+from csl.calibration.blend.features import count_features, effect_sizes
+from csl.calibration.blend.losses import Gamma, Logistic, Loss
+from csl.calibration.blend.model import Blend
+from csl.calibration.blend.trees import N_LEAVES, N_SPLITS, Trees
 from csl.campaign import CampaignModel
-from csl.campaign.blend.additive import Curve
-from csl.campaign.blend.features import count_features, effect_sizes
-from csl.campaign.blend.losses import Gamma, Logistic, Loss
-from csl.campaign.blend.model import Blend
-from csl.campaign.blend.trees import N_LEAVES, N_SPLITS, Trees
 from csl.exceptions import InputError
 from csl.storage import schema
 from csl.storage.fields import Field, savable

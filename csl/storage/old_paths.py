@@ -13,6 +13,11 @@ MOVED = {
     "csl._row_costs": "csl.costs.errors",
     "csl._task": "csl._engine.task",
     "csl._verification": "csl.solver.verification",
+    "csl.campaign.blend": "csl.calibration.blend",
+    "csl.campaign.blend.additive": "csl.calibration.blend.additive",
+    "csl.campaign.blend.losses": "csl.calibration.blend.losses",
+    "csl.campaign.blend.model": "csl.calibration.blend.model",
+    "csl.campaign.blend.trees": "csl.calibration.blend.trees",
     "csl.diagnosis.validation": "csl.diagnosis.sweep",
     "csl.metacost": "csl.decision.metacost",
 }
@@ -32,4 +37,5 @@ class _Forwarder:
 
 
 def install() -> None:
-    sys.meta_path.append(_Forwarder())
+    # First, or a moved package's modules would be found in its new folder and loaded a second time.
+    sys.meta_path.insert(0, _Forwarder())

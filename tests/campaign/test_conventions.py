@@ -24,6 +24,7 @@ ESTIMATORS = [
     csl.MixedNaiveBayes(),
     csl.BinnedClassifier(cv=2),
     csl.AveragedClassifier(),
+    csl.BlendedClassifier(),
     csl.DirectDecisionClassifier(),
     csl.MetaCostClassifier(n_estimators=3),
     csl.HeckmanRegressor(),

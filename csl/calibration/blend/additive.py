@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import skew
 
-from csl.campaign.blend.losses import Floats, Loss
-from csl.campaign.blend.newton import fit_penalised
+from csl.calibration.blend.losses import Floats, Loss
+from csl.calibration.blend.newton import fit_penalised
 
 _BEND_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _TAIL = 0.0005  # A curve is flat over this share of the rows at each end, so outliers cannot pull it.

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from csl._estimator.encoding import Encoding, Values, in_blocks, take
 from csl._estimator.folds import deal_folds
-from csl.campaign.blend.additive import Curve, fit_curves
-from csl.campaign.blend.boosting import fit_trees
-from csl.campaign.blend.features import learn_features, make_features
-from csl.campaign.blend.losses import Floats, Gamma, Logistic, Loss
-from csl.campaign.blend.trees import Trees
+from csl.calibration.blend.additive import Curve, fit_curves
+from csl.calibration.blend.boosting import fit_trees
+from csl.calibration.blend.features import learn_features, make_features
+from csl.calibration.blend.losses import Floats, Gamma, Logistic, Loss
+from csl.calibration.blend.trees import Trees
 
 _N_FOLDS = 4
-_LEAST_FOR_TREES = 60  # Rows of the rarer class.
+LEAST_FOR_TREES = 60  # Rows of the rarer class.
 _PLENTY = 500_000  # Non-responders. The trees, which are slower than the curves, thin them further.
 
 
@@ -77,7 +77,7 @@ def _fit(
     effects, features = learn_features(encoding, values, y, weights, random)
     curve_intercept, curves, curve_scores = fit_curves(features, y, weights, loss)
     strata = loss.strata(y)
-    if np.unique(strata, return_counts=True)[1].min() < _LEAST_FOR_TREES:
+    if np.unique(strata, return_counts=True)[1].min() < LEAST_FOR_TREES:
         return Blend(loss, encoding, effects, curve_intercept, tuple(curves), Trees.empty())
 
     folds = deal_folds(strata, _N_FOLDS, random)

@@ -1,5 +1,6 @@
 """Growing the trees of a blend, with scikit-learn."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +11,14 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from csl.campaign.blend.losses import Floats, Loss
-from csl.campaign.blend.trees import DEPTH, Trees
+from csl._estimator.threads import one_thread
+from csl.calibration.blend.losses import Floats, Loss
+from csl.calibration.blend.trees import DEPTH, Trees
 
 _N_BINS = 255
 _PLENTY = 10_000  # Up to this many non-responders, a booster is quick enough to take them all.
 _MOST_ROWS = 500_000
+_CELLS_FOR_THREADS = 1_000_000
 _SETTINGS = {
     "max_depth": DEPTH,
     "max_features": 0.5,
@@ -89,7 +92,8 @@ def _boost(
             "y_val": y[test],
             "sample_weight_val": weights[test] if weighted else None,
         }
-    exported = _checked_export(booster.fit(bins[train], y[train], **options), edges, bins[train], loss)
+    with one_thread() if train.sum() * bins.shape[1] < _CELLS_FOR_THREADS else nullcontext():
+        exported = _checked_export(booster.fit(bins[train], y[train], **options), edges, bins[train], loss)
     intercept, trees = exported or boost_plainly(booster, bins, edges, y, weights, loss, train, test)
     return intercept + offset, trees
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.columns import blocks
-from csl.campaign.blend.losses import Floats, Loss
+from csl.calibration.blend.losses import Floats, Loss
 
 _MOST_STEPS = 30
 _SETTLED = 0.05  # A gain in log likelihood that is far below the noise.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.columns import blocks
-from csl.campaign.blend.losses import Floats
+from csl.calibration.blend.losses import Floats
 
 DEPTH = 4
 N_LEAVES = 2**DEPTH

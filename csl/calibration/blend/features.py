@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl._estimator.encoding import Encoding, TextColumn, Values
-from csl.campaign.blend.losses import Floats
+from csl.calibration.blend.losses import Floats
 
 #: A text column has a 0/1 feature for this many categories. With more, it also has their mean target.
 N_INDICATORS = 12

@@ -1,4 +1,4 @@
-"""The two likelihoods of a campaign: logistic for who responds, and gamma for how much."""
+"""The two likelihoods of a blend: logistic for who responds, and gamma for how much."""
 
 from typing import Any, Protocol
 

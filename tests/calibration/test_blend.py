@@ -9,9 +9,9 @@ from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import csl
-from csl.campaign.blend import boosting, trees
-from csl.campaign.blend.additive import fit_curves
-from csl.campaign.blend.losses import Gamma, Logistic
+from csl.calibration.blend import boosting, trees
+from csl.calibration.blend.additive import fit_curves
+from csl.calibration.blend.losses import Gamma, Logistic
 
 
 @pytest.mark.parametrize("loss", [Logistic(), Gamma()])
@@ -66,7 +66,7 @@ def test_an_interaction_that_no_curve_can_see_is_learned():
 
 
 def test_thinning_the_non_responders_leaves_probabilities_true(monkeypatch):
-    monkeypatch.setattr("csl.campaign.blend.model._PLENTY", 15_000)
+    monkeypatch.setattr("csl.calibration.blend.model._PLENTY", 15_000)
     X, amounts = csl.datasets.make_campaign(30_000)
     model = csl.CampaignModel(0.68).fit(X, amounts)
     assert model.response_probability(X).mean() == pytest.approx((amounts > 0).mean(), rel=0.05)

@@ -1,0 +1,1 @@
+"""Private: the default learner of probabilities and amounts, a blend of smooth curves and boosted trees."""

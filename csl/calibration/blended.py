@@ -1,0 +1,71 @@
+"""The probabilities of a campaign's default model, as a classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._estimator.folds import draw_seed
+from csl._estimator.tables import RawTableMixin, learn_encoding, prediction_table, read_values, take_rows
+from csl._input.weights import repeats
+from csl.calibration._base import ProbabilityClassifier
+from csl.calibration.blend.model import LEAST_FOR_TREES, fit_response
+
+_MOST_WRITTEN_OUT = 200_000
+
+
+class BlendedClassifier(RawTableMixin, ProbabilityClassifier):
+    """Smooth curves and boosted trees, blended by how well each predicts rows that it has not seen.
+
+    It has nothing to tune, and X may hold numbers, text, dates and blanks. With more than two classes, each
+    is learned against the rest. Weights say how much the rows matter beside each other, but in a table with
+    fewer than 60 rows of a class, whole weights count repeated cases.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        The joblib workers that grow the trees. The result does not depend on it.
+    random_state : int, default=0
+        Seeds the trees.
+
+    Examples
+    --------
+    >>> model = BlendedClassifier().fit([["new"], ["new"], ["old"], ["old"]], [0, 1, 0, 1], [90, 10, 50, 50])
+    >>> model.predict_proba([["new"], ["old"]])[:, 1].round(1).tolist()
+    [0.1, 0.5]
+    """
+
+    def __init__(self, *, n_jobs: int | None = None, random_state: Any = 0) -> None:
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the probabilities."""
+        X, codes, weights = self._read_training(X, y, sample_weight)
+        rows, weights = _cases(codes, weights)
+        self._encoding, values = learn_encoding(take_rows(X, rows))
+        seed, n_classes = draw_seed(self.random_state), len(self.classes_)
+        self._blends = [
+            fit_response(self._encoding, values, codes[rows] == each, weights, seed, self.n_jobs)
+            for each in ([1] if n_classes == 2 else range(n_classes))
+        ]
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each of ``classes_``."""
+        X = prediction_table(self, X)
+        values = read_values(self._encoding, X)
+        chances = np.column_stack([blend(values) for blend in self._blends])
+        if len(self.classes_) == 2:
+            return np.hstack([1 - chances, chances])
+        return chances / chances.sum(axis=1, keepdims=True)
+
+
+def _cases(codes: NDArray[np.intp], weights: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The rows to learn from, and their weights. A short table of counts is written out, case by case."""
+    counted, counts = weights > 0, repeats(weights)
+    if counts is None or np.unique(codes[counted], return_counts=True)[1].min() >= LEAST_FOR_TREES:
+        return counted, weights[counted]
+    copies = np.ceil(counts * min(1, _MOST_WRITTEN_OUT / counts.sum())).astype(np.intp)
+    rows = np.repeat(np.arange(len(codes)), copies)
+    return rows, counts[rows] / copies[rows]

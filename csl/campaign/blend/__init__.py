@@ -1,1 +1,0 @@
-"""Private: the default learner of a campaign, a blend of smooth curves and boosted trees."""
