@@ -14,6 +14,7 @@ from csl._input.source import SourceColumn
 
 #: Only this many of a column's commonest categories get a 0/1 column each.
 MOST_INDICATORS = 64
+_DISTINCT_IN_NAMES = 0.9  # Text that differs in this share of the rows is no factor.
 
 #: One array per column: floats with NaN for a blank, or indices of categories.
 Values = Sequence[NDArray[Any]]
@@ -38,7 +39,7 @@ class TextColumn:
     """A column of categories. One that is not among the ``levels`` gets the index after the last."""
 
     name: Hashable
-    levels: tuple[str | None, ...]  # The commonest first. None is the blank.
+    levels: tuple[str | None, ...]  # The commonest first, but for an ordered factor. None is the blank.
 
     def indices(self, answers: list[Any]) -> NDArray[np.int32]:
         index = {level: position for position, level in enumerate(self.levels)}
@@ -56,9 +57,17 @@ class Encoding:
     schema: tuple[ColumnSchema, ...]
 
     @classmethod
-    def learn(cls, sources: Iterable[tuple[SourceColumn, bool]]) -> tuple[Self, Values]:
-        """The encoding and the values, from each column and whether to take its numbers for categories."""
-        learned = [_learn(source, learn_column(source, as_categories)) for source, as_categories in sources]
+    def learn(
+        cls, sources: Iterable[tuple[SourceColumn, bool]], as_factors: bool = False
+    ) -> tuple[Self, Values]:
+        """The encoding and the values, from each column and whether to take its numbers for categories.
+
+        A factor keeps its rare categories, and their order if they have one.
+        """
+        learned = [
+            _learn(source, learn_column(source, as_categories), as_factors)
+            for source, as_categories in sources
+        ]
         columns, schema, values = (tuple(each[part] for each in learned) for part in range(3))
         return cls(columns, schema), list(values)  # type: ignore[arg-type]
 
@@ -104,7 +113,7 @@ def in_blocks(function: Callable[[Values], NDArray[Any]], values: Values) -> NDA
 
 
 def _learn(
-    source: SourceColumn, schema: ColumnSchema
+    source: SourceColumn, schema: ColumnSchema, as_factor: bool
 ) -> tuple[NumberColumn | TextColumn, ColumnSchema, NDArray[Any]]:
     if schema.kind != "category":
         numbers = _numbers(source, schema)
@@ -117,8 +126,14 @@ def _learn(
     for answer, count in zip(answers, np.bincount(codes).tolist(), strict=True):
         counts[answer] = counts.get(answer, 0) + count
     # Among many, a category seen once is a name or an account number, and does not belong in a model.
-    kept = [answer for answer, count in counts.items() if count > 1 or len(counts) <= MOST_INDICATORS]
+    keeps_all = len(counts) <= MOST_INDICATORS or (
+        as_factor and len(counts) < len(codes) * _DISTINCT_IN_NAMES
+    )
+    kept = [answer for answer, count in counts.items() if count > 1 or keeps_all]
     kept = sorted(in_order(kept), key=lambda answer: -counts[answer])
+    if as_factor and source.ranking:
+        rank = {_level(schema.read_cell(each, source.name)): at for at, each in enumerate(source.ranking)}
+        kept.sort(key=lambda answer: rank.get(_level(answer), len(rank)))
     column = TextColumn(source.name, tuple(dict.fromkeys(map(_level, kept))) or (None,))
     # Any other object, such as an interval, is known by its text, which can be saved.
     named = [each if isinstance(each, str | int | float) else str(each) for each in kept if each is not None]

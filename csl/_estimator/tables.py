@@ -108,13 +108,14 @@ def column_positions(X: Any, wanted: Any, what: str) -> list[int]:
 
 
 def learn_encoding(
-    X: Any, positions: Sequence[int] | None = None, categorical: Sequence[int] = ()
+    X: Any, positions: Sequence[int] | None = None, categorical: Sequence[int] = (), as_factors: bool = False
 ) -> tuple[Encoding, Values]:
     """How to read the columns at these positions, and their values."""
     table = Columns(X)
     positions = range(len(table.names)) if positions is None else positions
     sources = ((at, table.source(table.names[at])) for at in positions)
-    return Encoding.learn((source, at in categorical or bool(source.categorical)) for at, source in sources)
+    typed = ((source, at in categorical or bool(source.categorical)) for at, source in sources)
+    return Encoding.learn(typed, as_factors)
 
 
 def read_values(encoding: Encoding, X: Any, positions: Sequence[int] | None = None) -> Values:

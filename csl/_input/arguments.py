@@ -36,6 +36,14 @@ def non_negative_number(value: Any, what: str) -> float:
     return number
 
 
+def proper_share(value: Any, what: str) -> float:
+    """The value as a float above 0 and below 1."""
+    number = finite_number(value, what)
+    if not 0 < number < 1:
+        raise InputError(f"{what} is {number:g}. It must be between 0 and 1.")
+    return number
+
+
 def whole_number(value: Any, what: str, least: int = 0) -> int:
     """The value as an int. A float such as 1e6 will do."""
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())

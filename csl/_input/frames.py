@@ -88,7 +88,10 @@ class Columns:
         order = {True: "ordered", False: "unordered"}.get(getattr(series.dtype, "ordered", None))  # type: ignore[arg-type]
         if getattr(series.dtype, "tz", None) is not None:
             series = series.dt.tz_convert(None)
-        return SourceColumn(name, as_cells(series), self._stated.get(name), order)
+        column = SourceColumn(name, as_cells(series), self._stated.get(name), order)
+        if order == "ordered":
+            column.ranking = series.dtype.categories.tolist()
+        return column
 
     @cached_property
     def _stated(self) -> dict[Hashable, Any]:
@@ -157,4 +160,7 @@ def _from_narwhals(name: Hashable, series: Any) -> SourceColumn:
     )
     values = series.to_numpy() if is_array else np.fromiter(series.to_list(), object, len(series))
     is_categorical = dtype in (narwhals.Categorical, narwhals.Enum)
-    return SourceColumn(name, as_cells(values), categorical="unordered" if is_categorical else None)
+    column = SourceColumn(name, as_cells(values), categorical="unordered" if is_categorical else None)
+    if dtype == narwhals.Enum:
+        column.ranking = dtype.categories
+    return column

@@ -25,6 +25,8 @@ class SourceColumn:
 
     #: A file has only text. In a frame, someone chose to keep digits or "NA" as text, and may mean it.
     is_file = False
+    #: The categories from first to last, if the column's type ranks them.
+    ranking: Sequence[Any] = ()
 
     def __init__(
         self,

@@ -15,11 +15,11 @@ from csl._input.columns import blanks
 from csl._input.frames import ATTRS_KEY
 from csl._input.inference import learn_column, learn_numbers
 from csl._input.messages import counted, did_you_mean, listing, note, quoted
+from csl._input.packages import require
 from csl._input.schema import Kind
 from csl.exceptions import InputError
 from csl.files.columns.column import FileColumn, read_answers, read_money
 from csl.files.options import ReadOptions
-from csl.files.packages import require
 from csl.files.read.table import Table, read_table
 
 if TYPE_CHECKING:

@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 
 from csl._estimator.bins import bin_means
 from csl._estimator.folds import draw_seed
-from csl._input.arguments import finite_number, whole_number
+from csl._input.arguments import proper_share, whole_number
 from csl._input.targets import read_amounts, read_flags
 from csl._input.weights import row_weights
 from csl.costs.contacts import contact_costs
-from csl.exceptions import InputError
 
 _N_POOLS = 1024
 
@@ -81,8 +80,7 @@ def profit_difference(
 
     Rows are resampled with both their decisions and their weights. See :func:`profit` for the arguments.
     """
-    if not 0 < finite_number(confidence, "confidence") < 1:
-        raise InputError(f"confidence is {confidence}. It must be between 0 and 1.")
+    confidence = proper_share(confidence, "confidence")
     gains = contact_gains(amounts, contact_cost, sample_weight)
     first, second = read_flags(contacted, len(gains), "contacted"), read_flags(other, len(gains), "other")
     differences = gains * first - gains * second

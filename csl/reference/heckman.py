@@ -1,4 +1,4 @@
-"""Heckman's two steps (Heckman, 1979; the slide "Solution to Sample Selection Bias").
+"""Heckman's model (Heckman, 1979; the slide "Solution to Sample Selection Bias").
 
 Each row of a design starts with a 1 for the intercept. NumPy does the matrix algebra and nothing else.
 """
@@ -20,10 +20,19 @@ class Estimates(NamedTuple):
     rho: float
 
 
+def normal_density(z: float) -> float:
+    """The standard normal density, phi."""
+    return math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+
+
+def normal_below(z: float) -> float:
+    """The standard normal distribution function, Phi."""
+    return math.erfc(-z / math.sqrt(2)) / 2
+
+
 def inverse_mills_ratio(z: float) -> float:
     """The mean of a standard normal error, given that it is above -z."""
-    density = math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-    return density / (math.erfc(-z / math.sqrt(2)) / 2)
+    return normal_density(z) / normal_below(z)
 
 
 def delta(z: float) -> float:
@@ -75,3 +84,18 @@ def two_steps(selection: Rows, outcome: Rows, y: Sequence[float]) -> Estimates:
     rho = beta[-1] / sigma
     errors = sigma * np.sqrt(np.diag(corrected_covariance(x, w, deltas, rho, of_probit)))
     return Estimates(gamma.tolist(), beta.tolist(), errors.tolist(), sigma, rho)
+
+
+def log_likelihood(
+    selection: Rows, outcome: Rows, y: Sequence[float], gamma: Any, beta: Any, sigma: float, rho: float
+) -> float:
+    """What maximum likelihood maximises: the chance of each selection, and the density of each outcome."""
+    total = 0.0
+    for w, x, value in zip(selection, outcome, y, strict=True):
+        if math.isnan(value):
+            total += math.log(normal_below(-np.dot(gamma, w)))
+        else:
+            error = (value - np.dot(beta, x)) / sigma
+            selected = normal_below((np.dot(gamma, w) + rho * error) / math.sqrt(1 - rho**2))
+            total += math.log(selected * normal_density(error) / sigma)
+    return total

@@ -18,11 +18,8 @@ class Whitened(NamedTuple):
 
 def whiten(terms: Floats, weights: Floats) -> Whitened:
     """Recombine the terms. Where some repeat others, there are fewer columns than terms."""
-    shares = weights / weights.sum()
-    centre, width = shares @ terms, np.ptp(terms[weights > 0], axis=0)
-    scale = np.divide(1, width, out=np.zeros_like(width), where=width > 0)
-    centred = (terms - centre) * scale
-    variances, directions = np.linalg.eigh(centred.T @ (centred * shares[:, None]))
+    centred, centre, scale = _standardised(terms, weights)
+    variances, directions = np.linalg.eigh(cross_product(centred, weights / weights.sum(), centred))
     kept = variances > _DEPENDENT * variances.max(initial=0)
     rotation = directions[:, kept] / np.sqrt(variances[kept])
 
@@ -30,6 +27,26 @@ def whiten(terms: Floats, weights: Floats) -> Whitened:
     to_terms[1:, 1:] = rotation * scale[:, None]
     to_terms[0] = [1, *(-centre @ to_terms[1:, 1:])]
     return Whitened(np.column_stack([np.ones(len(terms)), centred @ rotation]), to_terms)
+
+
+def repeating(terms: Floats, weights: Floats) -> tuple[int, ...]:
+    """The terms that the intercept and earlier terms can make."""
+    centred = _standardised(terms, weights)[0]
+    left = cross_product(centred, weights / weights.sum(), centred)
+    whole, found = np.diag(left).copy(), []
+    for term in range(len(whole)):  # Gaussian elimination takes each term out of the later ones.
+        if left[term, term] <= 10 * _DEPENDENT * whole[term]:
+            found.append(term)
+        else:
+            left[term:, term:] -= np.outer(left[term:, term], left[term, term:] / left[term, term])
+    return tuple(found)
+
+
+def _standardised(terms: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """The terms around their means and with a range of 1, then those means and the factors."""
+    centre, width = weights / weights.sum() @ terms, np.ptp(terms[weights > 0], axis=0)
+    scale = np.divide(1, width, out=np.zeros_like(width), where=width > 0)
+    return (terms - centre) * scale, centre, scale
 
 
 def cross_product(left: Floats, weights: Floats, right: Floats) -> Floats:

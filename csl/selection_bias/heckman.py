@@ -1,30 +1,49 @@
-"""Heckman's two-step correction for sample selection."""
+"""Heckman's correction for sample selection."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+from sklearn.utils.validation import check_is_fitted
 
+from csl._estimator.metadata import GROUPS_REQUESTED
 from csl._estimator.tables import prediction_table, take_rows
-from csl.exceptions import CslWarning
-from csl.selection_bias._base import SelectedOutcomeRegressor, Terms
-from csl.selection_bias._linear import Floats, cross_product, whiten
+from csl._input.arguments import one_of, proper_share
+from csl._input.messages import note
+from csl._input.packages import require
+from csl._input.targets import Labels
+from csl.exceptions import InputError
+from csl.selection_bias._base import SelectedOutcomeRegressor
+from csl.selection_bias._linear import Floats
+from csl.selection_bias.estimates import Sample
+from csl.selection_bias.likelihood import maximum_likelihood
 from csl.selection_bias.probit import Probit, fit_probit, inverse_mills_ratio
+from csl.selection_bias.terms import Terms
+from csl.selection_bias.two_step import second_step
+
+_METHODS = {"two-step": second_step, "ml": maximum_likelihood}
+_FEW_GROUPS = 30
 
 
 class HeckmanRegressor(SelectedOutcomeRegressor):
     """A linear outcome that is seen only for rows that select themselves (Heckman, 1979).
 
-    A probit models who is selected. The outcome is then regressed, over the selected rows, on its features
-    and the probit's inverse Mills ratio. ``y`` is NaN where the outcome was not seen. X may hold text and
-    blanks, which add terms. A row of weight 2 counts as two rows.
+    A probit models who is selected, and its error is correlated with the outcome's. ``y`` is NaN where the
+    outcome was not seen. A row of weight 2 counts as two rows.
+
+    X may hold text and blanks, which add terms. A factor has a term for each level, up to 1,000, but its
+    baseline: the commonest level, or the first of an ordered categorical. A term that is constant, or
+    collinear with earlier ones, is named in a warning and dropped.
 
     Parameters
     ----------
     selection_features, outcome_features : sequence, optional
         The columns of each equation, by name or position; by default all. The estimates are far more precise
         if some column bears on selection and not on the outcome.
+    method : {"two-step", "ml"}, default="two-step"
+        "two-step" regresses the outcome on its features and the probit's inverse Mills ratio. "ml" is maximum
+        likelihood, which is more precise, and leans more on the errors being normal.
 
     Attributes
     ----------
@@ -33,7 +52,7 @@ class HeckmanRegressor(SelectedOutcomeRegressor):
     coef_ : ndarray
         Of the outcome equation. ``outcome_terms_`` names the entries.
     mills_coef_ : float
-        The coefficient of the inverse Mills ratio.
+        The coefficient of the inverse Mills ratio, which is ``rho_ * sigma_``.
     standard_errors_ : ndarray
         Of the intercept, ``coef_`` and ``mills_coef_``, in that order, as is ``covariance_``. They allow for
         the unequal variance that selection causes, and for the probit being an estimate.
@@ -47,27 +66,76 @@ class HeckmanRegressor(SelectedOutcomeRegressor):
         Of the probit. ``selection_terms_`` names the entries.
     selection_standard_errors_ : ndarray
         Of the probit's intercept and coefficients.
+    log_likelihood_ : float or None
+        Its maximum, with ``method="ml"``.
     """
 
-    def __init__(self, selection_features: Any = None, outcome_features: Any = None) -> None:
+    __metadata_request__fit = GROUPS_REQUESTED
+
+    # For pickles of releases that had only the two steps.
+    method = "two-step"
+    _scale_errors = (np.nan, np.nan)
+
+    def __init__(
+        self, selection_features: Any = None, outcome_features: Any = None, *, method: str = "two-step"
+    ) -> None:
         self.selection_features = selection_features
         self.outcome_features = outcome_features
+        self.method = method
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Take both steps."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Estimate both equations. With ``groups``, such as persons, the standard errors are clustered."""
+        estimate = _METHODS[one_of(self.method, _METHODS, "method")]
         X, y, weights, seen = self._read_training(X, y, sample_weight)
-        self._selection, selection = Terms.learn(X, self.selection_features, "selection_features")
-        self._outcome, outcome = Terms.learn(take_rows(X, seen), self.outcome_features, "outcome_features")
+        groups = None if groups is None else _read_groups(groups, weights)
+        self._selection, selection = Terms.learn_for_inference(
+            X, self.selection_features, "selection_features", weights
+        )
+        probit = _first_step(selection, seen, weights)
+        self._outcome, outcome = Terms.learn_for_inference(
+            take_rows(X, seen), self.outcome_features, "outcome_features", weights[seen]
+        )
         self.selection_terms_, self.outcome_terms_ = self._selection.names(), self._outcome.names()
 
-        probit = _first_step(selection, seen, weights)
-        self.selection_intercept_, self.selection_coef_ = (
-            float(probit.coefficients[0]),
-            probit.coefficients[1:],
-        )
-        self.selection_standard_errors_ = np.sqrt(np.diag(probit.covariance))
-        self._second_step(selection[seen], outcome, y[seen], weights[seen], probit)
+        found = estimate(Sample(selection, weights, groups, seen, outcome, y[seen]), probit)
+        self.selection_intercept_, self.selection_coef_ = float(found.selection[0]), found.selection[1:]
+        self.selection_standard_errors_ = np.sqrt(np.diag(found.selection_covariance))
+        self.intercept_, self.coef_ = float(found.outcome[0]), found.outcome[1:-1]
+        self.mills_coef_, self.sigma_, self.rho_ = float(found.outcome[-1]), found.sigma, found.rho
+        self.covariance_ = found.outcome_covariance
+        self.standard_errors_ = np.sqrt(np.diag(self.covariance_))
+        self.log_likelihood_, self._scale_errors = found.log_likelihood, found.scale_errors
         return self
+
+    def summary(self, confidence: float = 0.95) -> Any:
+        """A pandas data frame with a row for each ``(equation, term)``.
+
+        The equations are "selection", "outcome" and "errors". The columns are ``coef``, ``std_error``, ``z``,
+        ``p_value``, and the interval from ``low`` to ``high``. The last equation has "inverse Mills ratio",
+        whose test is that of no selection bias, "sigma" and "rho". Only maximum likelihood gives those two an
+        interval, which is made for log(sigma) and atanh(rho).
+        """
+        check_is_fitted(self)
+        pandas = require("pandas", "summary returns a data frame")
+        reach = ndtri((1 + proper_share(confidence, "confidence")) / 2)
+        names = [
+            *(("selection", term) for term in ["intercept", *self.selection_terms_]),
+            *(("outcome", term) for term in ["intercept", *self.outcome_terms_]),
+            *(("errors", term) for term in ["inverse Mills ratio", "sigma", "rho"]),
+        ]
+        coef = np.r_[
+            self.selection_intercept_, self.selection_coef_, self.intercept_, self.coef_, self.mills_coef_
+        ]
+        errors = np.r_[self.selection_standard_errors_, self.standard_errors_, self._scale_errors]
+        errors[errors == 0] = np.nan  # What was not estimated.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            centres = np.r_[coef, np.log(self.sigma_), np.arctanh(self.rho_)]
+        z, ends = centres / errors, centres + np.outer([-reach, reach], errors)
+        z[-2], ends[:, -2], ends[:, -1] = np.nan, np.exp(ends[:, -2]), np.tanh(ends[:, -1])
+        errors[-2:] *= self.sigma_, 1 - self.rho_**2
+        columns = {"coef": np.r_[coef, self.sigma_, self.rho_], "std_error": errors, "z": z}
+        columns |= {"p_value": 2 * ndtr(-np.abs(z)), "low": ends[0], "high": ends[1]}
+        return pandas.DataFrame(columns, pandas.MultiIndex.from_tuples(names, names=["equation", "term"]))
 
     def predict(self, X: Any, *, given_selection: bool = True) -> Floats:
         """The expected outcome of a row if it is selected, which is what a campaign needs.
@@ -88,49 +156,23 @@ class HeckmanRegressor(SelectedOutcomeRegressor):
     def _index(self, selection: Floats) -> Floats:
         return self.selection_intercept_ + selection @ self.selection_coef_
 
-    def _second_step(
-        self, selection: Floats, outcome: Floats, y: Floats, weights: Floats, probit: Probit
-    ) -> None:
-        index = self._index(selection)
-        ratios = inverse_mills_ratio(index)
-        columns, to_terms = whiten(np.column_stack([outcome, ratios]), weights)
-        n = weights.sum()
-        fitted = columns.T @ (weights * y) / n
-        coefficients = to_terms @ fitted
-        self.intercept_, self.coef_ = float(coefficients[0]), coefficients[1:-1]
-        self.mills_coef_ = float(coefficients[-1])
 
-        # The share of the selection error's variance that selection removes.
-        deltas = ratios * (ratios + index)
-        variance = np.average((y - columns @ fitted) ** 2 + self.mills_coef_**2 * deltas, weights=weights)
-        self.sigma_ = float(np.sqrt(variance))
-        self.rho_ = self.mills_coef_ / self.sigma_ if variance else 0.0
-        if abs(self.rho_) > 1:
-            warnings.warn(
-                f"rho_ is {self.rho_:.3g}, which no correlation can be, so the model fits badly. The "
-                "standard errors take it as 1. Add a selection feature that does not bear on the outcome.",
-                CslWarning,
-                stacklevel=3,
-            )
-
-        rho_squared = min(self.rho_**2, 1)
-        through_probit = cross_product(
-            columns, weights * deltas, np.column_stack([np.ones(len(y)), selection])
-        )
-        middle = cross_product(columns, weights * (1 - rho_squared * deltas), columns)
-        middle += rho_squared * through_probit @ probit.covariance @ through_probit.T
-        self.covariance_ = variance * (to_terms / n) @ middle @ (to_terms / n).T
-        self.standard_errors_ = np.sqrt(np.diag(self.covariance_))
+def _read_groups(groups: Any, weights: Floats) -> NDArray[np.intp]:
+    codes = Labels.read(groups, len(weights), "groups").codes
+    n_groups = len(np.unique(codes[weights > 0]))
+    if n_groups == 1:
+        raise InputError("groups has only one group, and clustered errors come from how groups differ.")
+    if n_groups < _FEW_GROUPS:
+        note(f"There are only {n_groups} groups. With so few, clustered standard errors are too small.")
+    return codes
 
 
-def _first_step(selection: Floats, seen: Any, weights: Floats) -> Probit:
+def _first_step(selection: Floats, seen: NDArray[np.bool_], weights: Floats) -> Probit:
     if weights[~seen].any():
         return fit_probit(selection, seen, weights)
-    warnings.warn(
+    note(
         "Every row has an outcome, so there is no selection to correct, and this is least squares. "
-        "y must be NaN where the outcome was not seen.",
-        CslWarning,
-        stacklevel=3,
+        "y must be NaN where the outcome was not seen."
     )
-    certain = np.r_[40.0, np.zeros(selection.shape[1])]  # At this index the inverse Mills ratio is exactly 0.
+    certain = np.r_[40.0, np.zeros(selection.shape[1])]  # Here the inverse Mills ratio is exactly 0.
     return Probit(certain, np.zeros((len(certain), len(certain))))

@@ -16,8 +16,9 @@ from csl._estimator.tables import learn_encoding, prediction_table, read_values,
 from csl._input.arguments import finite_number, one_of
 from csl.calibration import AveragedClassifier
 from csl.exceptions import InputError
-from csl.selection_bias._base import SelectedOutcomeRegressor, Terms
+from csl.selection_bias._base import SelectedOutcomeRegressor
 from csl.selection_bias._linear import Floats, whiten
+from csl.selection_bias.terms import Terms
 
 _SHARE_UNDER_CAP = 0.99  # The slides leave out 46 of 4,843 gifts.
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from csl._input.messages import quoted
+from csl._input.packages import require
 from csl.exceptions import InputError
 from csl.files.cells import as_text, stored
 from csl.files.limits import MAX_COLUMNS, refuse_if_larger
-from csl.files.packages import require
 from csl.files.read.rows import CELLS_PER_BLOCK, Block, Grid, RegularBlock
 
 _REPEATS = re.compile("u?int|double|bool|(large_)?string$")  # Types whose distinct values Arrow can find.

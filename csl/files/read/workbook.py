@@ -11,11 +11,11 @@ from typing import IO, Any
 
 from csl._input.cells.words import NameIndex
 from csl._input.messages import counted, listing, note, quoted
+from csl._input.packages import require
 from csl.exceptions import InputError
 from csl.files.cells import Uncalculated, as_text, stored
 from csl.files.limits import HEAD_ROWS, MAX_SHEET_CELLS, MAX_TABLE_BYTES, refuse_if_larger
 from csl.files.options import ReadOptions
-from csl.files.packages import require
 from csl.files.read.header import names_matched
 from csl.files.read.rows import Grid, blocks_of_cells
 from csl.files.read.sheet_details import Archive, Place, SheetDetails, reference

@@ -9,10 +9,10 @@ from decimal import Decimal
 from typing import Any
 
 from csl._input.messages import quoted
+from csl._input.packages import require
 from csl.exceptions import InputError
 from csl.files.cells import Stored
 from csl.files.limits import MAX_COLUMNS, MAX_SHEET_CELL_CHARACTERS, MAX_SHEET_ROWS
-from csl.files.packages import require
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # No leading zero, and no more digits than a spreadsheet keeps.
