@@ -22,6 +22,7 @@ _MODULE_OF = {
     "DiagnosticClassifier": "csl.diagnosis.classifier",
     "GreedyDiagnosticClassifier": "csl.diagnosis.greedy",
     "Node": "csl.policy",
+    "OfferModel": "csl.campaign",
     "Policy": "csl.policy",
     "PriceList": "csl.costs",
     "ProbabilityAttributeRegressor": "csl.selection_bias",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from csl.calibration import MixedNaiveBayes as MixedNaiveBayes
     from csl.calibration import SmoothedTreeClassifier as SmoothedTreeClassifier
     from csl.campaign import CampaignModel as CampaignModel
+    from csl.campaign import OfferModel as OfferModel
     from csl.costs import PriceList as PriceList
     from csl.decision.direct import DirectDecisionClassifier as DirectDecisionClassifier
     from csl.decision.direct import decide as decide

@@ -26,3 +26,10 @@ def bank():
     costs[:, :, 1] = 1
     costs[:, 1, 0] = np.maximum(calls["balance"] * 0.25 * 0.02463333, 1)
     return calls.drop(columns=["duration", "y"]), (calls["y"] == "yes").to_numpy(dtype=int), costs
+
+
+def hillstrom():
+    """Hillstrom's customers, what they spent, and their e-mails. Two columns are known only afterwards."""
+    people = pd.read_csv(DATA_DIR / "hillstrom" / "hillstrom.csv.gz")
+    X = people.drop(columns=["segment", "visit", "conversion", "spend"])
+    return X, people["spend"].to_numpy(), people["segment"].to_numpy()

@@ -68,3 +68,11 @@ def split_rows(cv: Any, X: Any, strata: NDArray[Any], random_state: Any, groups:
 
 def holds_out_each_row_once(folds: list[Fold], n_rows: int) -> bool:
     return np.array_equal(np.sort(np.concatenate([test for _, test in folds])), np.arange(n_rows))
+
+
+def forward_folds(times: NDArray[np.float64], n_folds: int) -> list[Fold]:
+    """Periods of about equal size, each held out from a model of the earlier ones. No time is split."""
+    cuts = np.quantile(times, np.arange(1, n_folds + 1) / (n_folds + 1), method="lower")
+    cuts = np.unique(np.minimum(cuts, times[times < times.max()].max()))
+    period = np.searchsorted(cuts, times)
+    return [(np.flatnonzero(period < at), np.flatnonzero(period == at)) for at in range(1, len(cuts) + 1)]

@@ -65,12 +65,15 @@ def remember_columns(estimator: Any, names: Sequence[Hashable] | None, count: in
         estimator.feature_names_in_ = np.array(names, dtype=object)
 
 
-def prediction_table(estimator: Any, X: Any) -> Any:
-    """The training columns of X, in their order: by name from one frame to another, else by position."""
+def prediction_table(estimator: Any, X: Any, needed: Sequence[Hashable] | None = None) -> Any:
+    """The training columns of X, in their order: by name from one frame to another, else by position.
+
+    If only some named columns are ``needed``, a frame may lack the others.
+    """
     check_is_fitted(estimator)
     X, names = as_table(X), estimator._column_names
     if names is not None and is_frame(X):
-        table = Columns(X)
+        table, names = Columns(X), needed or names
         for name in names:
             if name not in table:
                 raise InputError(
@@ -82,7 +85,9 @@ def prediction_table(estimator: Any, X: Any) -> Any:
             f"X has {_width(X)} features, but {type(estimator).__name__} is expecting "
             f"{estimator.n_features_in_} features as input."
         )
-    return X
+    if names is None or needed is None or len(needed) == len(names):
+        return X
+    return X[:, [names.index(name) for name in needed]]
 
 
 def take_rows(X: Any, rows: NDArray[Any]) -> Any:

@@ -88,15 +88,8 @@ def read_outcomes(y: Any, n_rows: int | None, what: str = "y") -> NDArray[np.flo
 
 
 def read_amounts(y: Any, n_rows: int | None = None, what: str = "y") -> NDArray[np.float64]:
-    """What each row gave, with 0 for a blank."""
-    amounts = np.nan_to_num(read_outcomes(y, n_rows, what))
-    if (amounts < 0).any():
-        row = np.argmax(amounts < 0)
-        raise InputError(
-            f"The amount in row {row} is {amounts[row]:g}. It cannot be negative: use 0 or a blank for no "
-            "response."
-        )
-    return amounts
+    """What each row gave, with 0 for a blank. A negative amount is a refund."""
+    return np.nan_to_num(read_outcomes(y, n_rows, what))
 
 
 def read_flags(flags: Any, n_rows: int | None, what: str) -> NDArray[np.bool_]:

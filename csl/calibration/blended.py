@@ -46,7 +46,7 @@ class BlendedClassifier(RawTableMixin, ProbabilityClassifier):
         self._encoding, values = learn_encoding(take_rows(X, rows))
         seed, n_classes = draw_seed(self.random_state), len(self.classes_)
         self._blends = [
-            fit_response(self._encoding, values, codes[rows] == each, weights, seed, self.n_jobs)
+            fit_response(self._encoding, values, codes[rows] == each, weights, seed, self.n_jobs).blend
             for each in ([1] if n_classes == 2 else range(n_classes))
         ]
         return self

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from csl._input.arguments import finite_array, non_negative_number
 from csl._input.targets import one_per_row
+from csl.calibration.blend.losses import Floats
 from csl.costs.contacts import contact_costs
 
 _ROUNDING = 1e-12  # Ten contacts at 0.68 must fit a budget of 6.80.
@@ -35,29 +36,64 @@ def select_contacts(
     [False, False, True, True]
     """
     profits = finite_array(one_per_row(expected_profit, None, "expected_profit"), "expected_profit")
-    costs = contact_costs(contact_cost, len(profits))
+    return choose_offers(profits[None], contact_costs(contact_cost, len(profits))[None], budget) > 0
+
+
+def choose_offers(
+    gains: Floats, costs: Floats, budget: float | None, top_up: bool = True
+) -> NDArray[np.intp]:
+    """From [offer, row], each row's offer, counted from 1, or 0 for none. A campaign has one offer.
+
+    The budget buys steps from a cheaper choice to a dearer one, in the order of gain per unit of cost. What
+    is left when the next step is too dear then tops the list up with any steps that still fit.
+    """
     if budget is None:
-        return profits > 0
-
+        return np.where(gains.max(axis=0) > 0, 1 + gains.argmax(axis=0), 0)
     money = np.longdouble(non_negative_number(budget, "budget")) * (1 + _ROUNDING)
-    affordable = np.flatnonzero((profits > 0) & (costs <= money))
-    with np.errstate(divide="ignore", over="ignore"):
-        queue = affordable[np.argsort(-profits[affordable] / costs[affordable], kind="stable")]
-    chosen = _fill(queue, costs, money)
+    gains, costs = (np.vstack([np.zeros(each.shape[1]), each]) for each in (gains, costs))
+    rows = np.arange(gains.shape[1])
+    chosen = _spend(gains, costs, np.zeros_like(rows), money, top_up)
     # A few cheap contacts can crowd out a dear one that earns more than all of them.
-    if len(queue) and profits[queue].max() > profits[chosen].sum():
-        best = queue[profits[queue].argmax()]
-        return _fill(np.r_[best, queue[queue != best]], costs, money)
+    affordable = np.where(costs <= money, gains, 0)
+    if top_up and affordable.max(initial=0) > gains[chosen, rows].sum():
+        offer, row = np.unravel_index(affordable.argmax(), gains.shape)
+        return _spend(gains, costs, np.where(rows == row, offer, 0), money - costs[offer, row], top_up)
     return chosen
 
 
-def _fill(queue: NDArray[np.intp], costs: NDArray[np.float64], money: Any) -> NDArray[np.bool_]:
-    """Go down the queue and take each row that still fits, a whole run of them at a time."""
-    chosen = np.zeros(len(costs), dtype=bool)
-    while len(queue):
-        spend = np.cumsum(costs[queue], dtype=np.longdouble)
+def _spend(
+    gains: Floats, costs: Floats, chosen: NDArray[np.intp], money: Any, top_up: bool
+) -> NDArray[np.intp]:
+    """Improve on ``chosen``, a whole run of steps at a time."""
+    rows = np.arange(len(chosen))
+    while True:
+        rows, offers, prices = _steps(gains, costs, chosen, rows, money)
+        if not len(rows):
+            return chosen
+        spend = np.cumsum(prices, dtype=np.longdouble)
         n_taken = np.count_nonzero(spend <= money)
-        chosen[queue[:n_taken]] = True
-        money = money - spend[n_taken - 1]
-        queue = queue[n_taken:][costs[queue[n_taken:]] <= money]
-    return chosen
+        moved, last_steps = np.unique(rows[:n_taken][::-1], return_index=True)
+        chosen[moved] = offers[:n_taken][::-1][last_steps]
+        if not top_up:
+            return chosen
+        money, rows = money - spend[n_taken - 1], np.unique(rows)
+
+
+def _steps(
+    gains: Floats, costs: Floats, chosen: NDArray[np.intp], rows: NDArray[np.intp], money: Any
+) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """The row, offer and price of each step up the rows' convex hulls, best first."""
+    at, ceiling = chosen[rows], np.full(len(rows), np.inf)
+    gains = np.where(costs[:, rows] - costs[at, rows] <= money, gains[:, rows], -np.inf)
+    costs, each_row, steps = costs[:, rows], np.arange(len(rows)), []
+    for _ in range(len(gains) - 1):
+        rise, price = gains - gains[at, each_row], np.maximum(costs - costs[at, each_row], 0)
+        with np.errstate(all="ignore"):
+            slopes = np.where(rise > 0, rise / price, -1)
+        best = slopes.argmax(axis=0)
+        ceiling = np.minimum(ceiling, slopes[best, each_row])  # Rounding must not reorder a row's steps.
+        steps.append([each[ceiling >= 0] for each in (ceiling, rows, best, price[best, each_row])])
+        at = np.where(ceiling >= 0, best, at)
+    slopes, rows, offers, prices = map(np.concatenate, zip(*steps, strict=True))
+    order = np.argsort(-slopes, kind="stable")
+    return rows[order], offers[order], prices[order]

@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl import metrics
+from csl.campaign.outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CampaignEvaluation:
+class CampaignEvaluation(Outcome):
     """The predictions and decisions for each row, and their results in money. Totals are weighted.
 
-    It comes from :meth:`csl.CampaignModel.out_of_fold` or :meth:`csl.CampaignModel.evaluate`.
+    It comes from :meth:`csl.CampaignModel.out_of_fold` or :meth:`csl.CampaignModel.evaluate`. Amounts are
+    after the model's margin.
     """
 
     #: What each row gave, with 0 for no response.
@@ -30,8 +32,8 @@ class CampaignEvaluation:
 
     @property
     def responded(self) -> NDArray[np.bool_]:
-        """Which rows gave something."""
-        return self.amounts > 0
+        """Which rows gave something, or took a refund."""
+        return self.amounts != 0
 
     @property
     def expected_profits(self) -> NDArray[np.float64]:
@@ -47,6 +49,35 @@ class CampaignEvaluation:
     def profit_of_everyone(self) -> float:
         """The profit of contacting every row."""
         return float(self.weights @ (self.amounts - self.costs))
+
+    @property
+    def profit_at_random(self) -> float:
+        """The mean profit of spending the budget on a random list. With no budget, that list is everyone."""
+        return self._affordable_share * self.profit_of_everyone
+
+    @property
+    def forecast(self) -> float:
+        """The profit that the model expected of its decisions."""
+        return float(self.weights @ (self.expected_profits * self.contacted))
+
+    @property
+    def misses_forecast(self) -> bool:
+        """Whether the profit is over 15% and three standard errors away from the forecast."""
+        stakes, chances = self.weights * self.contacted, self.probabilities
+        # Where no one responded, the outcomes show no spread of their own.
+        promised = float((stakes * self.expected_amounts) ** 2 @ (chances * (1 - chances)))
+        return self._misses(stakes * self.expected_profits, stakes * (self.amounts - self.costs), promised)
+
+    @property
+    def _rival(self) -> str:
+        """What the gain is measured against."""
+        if self.profit_of_everyone <= 0:
+            return "contacting no one"
+        return "contacting everyone" if self._affordable_share == 1 else "spending the budget at random"
+
+    @property
+    def _affordable_share(self) -> float:
+        return self._affordable(float(self.weights @ self.costs))
 
     @property
     def spend(self) -> float:
@@ -69,15 +100,13 @@ class CampaignEvaluation:
         return metrics.significance_margin(self.weights * self.amounts)
 
     def gain_interval(self, confidence: float = 0.95) -> metrics.Interval:
-        """The gain over contacting everyone or no one, whichever is better, by a paired bootstrap."""
-        baseline = np.full(len(self.amounts), self.profit_of_everyone > 0)
-        return metrics.profit_difference(
-            self.amounts,
-            self.contacted,
-            baseline,
-            self.costs,
-            confidence=confidence,
-            sample_weight=self.weights,
+        """The gain over contacting everyone or no one, whichever is better, by a paired bootstrap.
+
+        A budget binds the rival too, which is then a random list. Groups are resampled whole.
+        """
+        rival = self._affordable_share * (self.profit_of_everyone > 0)
+        return self._interval(
+            self.weights * (self.amounts - self.costs) * (self.contacted - rival), confidence
         )
 
     def curve(self) -> metrics.ProfitCurve:
@@ -99,12 +128,18 @@ class CampaignEvaluation:
             "contacted": self.n_contacted,
             "spend": self.spend,
             "profit": self.profit,
+            "forecast": self.forecast,
+            "misses_forecast": self.misses_forecast,
             "profit_of_everyone": self.profit_of_everyone,
+            "profit_at_random": self.profit_at_random,
             "margin": self.margin,
             "gain": gain.estimate,
             "gain_low": gain.low,
             "gain_high": gain.high,
         }
+
+    def _findings(self) -> list[str]:
+        return self._on_forecast("profit", self.forecast, self.profit) * self.misses_forecast
 
     def __repr__(self) -> str:
         return (

@@ -1,17 +1,109 @@
-"""Finding a column that gives away the outcome, because it was filled in after the campaign."""
+"""Columns that a campaign should not learn from: identifiers, and those filled in after the contact."""
 
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._estimator.encoding import Encoding, TextColumn, Values
+from csl._estimator.encoding import Encoding, NumberColumn, TextColumn, Values
+from csl._input.frames import Columns
+from csl._input.identifiers import looks_like_identifier
+from csl._input.messages import quoted
+from csl._input.schema import ColumnSchema
+from csl.campaign.profile import value_in_words
 
 _GIVEAWAY = 0.97  # Area under the ROC curve. An honest column of a campaign seldom reaches 0.8.
 _LEAST_PER_CLASS = 10
 _MOST_PER_CLASS = 5000
+_MOST_ROWS = 200_000
 _QUANTILES = np.linspace(0, 1, 9)
+_COMMON = 0.2  # Of the rows.
+_BEYOND_CHANCE = 20  # If so many were expected and none came, the odds against chance are e^20 to 1.
+_STRAYS = 0.01  # Of those expected. A few miscoded rows must not hide a leak.
+_CONTROL = re.compile(r"(?i)control( group)?|hold[- ]?out|untreated|no[-_ ](e-?mail|mail|offer|treatment)")
+
+
+def identifiers(X: Any, encoding: Encoding, values: Values) -> list[Hashable]:
+    """The columns of a frame that only name a row."""
+    table = Columns(X)
+
+    def is_identifier(name: Hashable, schema: ColumnSchema, x: NDArray[Any]) -> bool:
+        if schema.kind == "category":
+            return looks_like_identifier(name, table[name])
+        is_bare = schema.kind == "number" and not schema.unit
+        return is_bare and (looks_like_identifier(name, x) or _avoids_repeats(x))
+
+    names = [column.name for column in encoding.columns]
+    return [each[0] for each in zip(names, encoding.schema, values, strict=True) if is_identifier(*each)]
+
+
+def _avoids_repeats(x: NDArray[np.float64]) -> bool:
+    """Whole numbers that lie so close together that, had they been measured, many would repeat."""
+    if (x % 1).any():
+        return False
+    low, high = np.quantile(x, [0.25, 0.75])
+    expected_repeats = (len(x) / 2) ** 2 / 2 / (high - low + 1)
+    return expected_repeats > 2 * _BEYOND_CHANCE and len(np.unique(x)) == len(x)
+
+
+def on_leaks(encoding: Encoding, values: Values, responded: NDArray[np.bool_]) -> Iterator[str]:
+    """A sentence for each column that tells more of who responded than could be known beforehand."""
+    giveaways, rows = (
+        giveaway_columns(encoding, values, responded),
+        slice(0, None, 1 + len(responded) // _MOST_ROWS),
+    )
+    for column, schema, x in zip(encoding.columns, encoding.schema, values, strict=True):
+        sign = "" if column.name in giveaways else _telling_value(column, schema, x[rows], responded[rows])
+        if sign is not None:
+            yield (
+                f"The column {quoted(column.name)} all but gives away who responded{sign}. If it was filled "
+                "in after the campaign, leave it out: new prospects will not have it, and any profit "
+                "measured with it is false."
+            )
+
+
+def on_control_groups(encoding: Encoding) -> Iterator[str]:
+    """A sentence for each column that seems to say who was left alone."""
+    for column in encoding.columns:
+        levels = column.levels if isinstance(column, TextColumn) else ()
+        if control := next(filter(_CONTROL.fullmatch, filter(None, levels)), None):
+            yield (
+                f"If {quoted(control)} in column {quoted(column.name)} is a control group, use OfferModel, "
+                "which is --offer and --control. This model counts as profit what people would have spent "
+                "anyway."
+            )
+
+
+def _telling_value(
+    column: NumberColumn | TextColumn, schema: ColumnSchema, x: NDArray[Any], responded: NDArray[np.bool_]
+) -> str | None:
+    """In words, a common value at which, or away from which, no one responded or everyone did."""
+    if isinstance(column, TextColumn):
+        candidates = np.flatnonzero(np.bincount(x) >= _COMMON * len(x))
+    else:
+        x = np.nan_to_num(x, nan=np.inf)
+        candidates = np.unique(np.quantile(x, _QUANTILES, method="nearest"))
+    rate = responded.mean()
+    for value in candidates:
+        at_value = x == value
+        if at_value.mean() < _COMMON:
+            continue
+        words = value_in_words(np.nan if value == np.inf else value, column, schema)
+        for rows, place in ((at_value, f"is {words}"), (~at_value, f"is not {words}")):
+            n_rows, n_responders = rows.sum(), (rows & responded).sum()
+            if rows.mean() >= _COMMON and _falls_short(n_responders, rate * n_rows):
+                return f": {n_responders:,} of the {n_rows:,} rows where it {place} did"
+            if n_responders >= _COMMON * responded.sum() and _falls_short(
+                n_rows - n_responders, (1 - rate) * n_rows
+            ):
+                return f": {n_responders:,} of the {n_rows:,} rows where it {place} did"
+    return None
+
+
+def _falls_short(found: int, expected: float) -> bool:
+    return expected >= _BEYOND_CHANCE and found <= _STRAYS * expected
 
 
 def giveaway_columns(encoding: Encoding, values: Values, responded: NDArray[np.bool_]) -> list[Hashable]:

@@ -1,5 +1,6 @@
-"""The two models of a campaign, each either the default blend or an estimator of the user's."""
+"""The models of a campaign, each either the default blend or an estimator of the user's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,8 +11,12 @@ from csl._estimator.delegation import class_probabilities, fit_clone, require_pr
 from csl._estimator.encoding import Encoding, Values, take
 from csl._estimator.tables import take_rows
 from csl._input.arguments import finite_array
+from csl.calibration.blend.losses import Floats
 from csl.calibration.blend.model import Blend, fit_amount, fit_response
 from csl.selection_bias._base import SelectedOutcomeRegressor
+
+#: What a blend predicts for the rows in hand. An explanation passes one that answers for imagined rows.
+MeanOf = Callable[[Blend], Floats]
 
 
 class Prospects(NamedTuple):
@@ -24,38 +29,43 @@ class Prospects(NamedTuple):
     def table_for(self, estimator: Any) -> Any:
         return table_for(estimator, self.X, self.encoding, self.values)
 
+    def only(self, rows: NDArray[Any]) -> "Prospects":
+        return Prospects(take_rows(self.X, rows), self.encoding, take(self.values, rows))
+
+    def mean_of(self, blend: Blend) -> Floats:
+        return blend(self.values)
+
 
 @dataclass(frozen=True)
 class Trainer:
-    """Fits either model to a past campaign. An estimator of None means the blend."""
+    """Fits a chance or an amount to a past campaign. An estimator of None means the blend."""
 
     history: Prospects
-    amounts: NDArray[np.float64]
-    weights: NDArray[np.float64]
+    weights: Floats
     seed: int
     n_jobs: int | None
 
-    def response(self, estimator: Any) -> Any:
-        responded = self.amounts > 0
-        if estimator is None or responded.all():  # Most classifiers refuse one class, and the blend does not.
-            _, encoding, values = self.history
-            return fit_response(encoding, values, responded, self.weights, self.seed, self.n_jobs)
-        table = self.history.table_for(require_probabilities(estimator, "response_estimator"))
-        return fit_clone(estimator, table, responded, self.weights, self.seed)
+    def chance(self, happened: NDArray[np.bool_], among: NDArray[np.bool_], estimator: Any = None) -> Any:
+        """The probability that it happened, among some rows."""
+        rows, happened, weights = self.history.only(among), happened[among], self.weights[among]
+        if estimator is None or happened.all():  # Most classifiers refuse one class, and the blend does not.
+            return fit_response(rows.encoding, rows.values, happened, weights, self.seed, self.n_jobs).blend
+        table = rows.table_for(require_probabilities(estimator, "response_estimator"))
+        return fit_clone(estimator, table, happened, weights, self.seed)
 
-    def amount(self, estimator: Any) -> Any:
-        responded = self.amounts > 0
-        X, encoding, values = self.history
+    def amount(self, amounts: Floats, estimator: Any = None) -> Any:
+        """The mean of the amounts that are above 0."""
+        given = amounts > 0
         if isinstance(estimator, SelectedOutcomeRegressor):  # It learns from who did not respond, too.
-            return fit_clone(estimator, X, np.where(responded, self.amounts, np.nan), self.weights, self.seed)
-        values, amounts, weights = take(values, responded), self.amounts[responded], self.weights[responded]
+            outcomes = np.where(given, amounts, np.nan)
+            return fit_clone(estimator, self.history.X, outcomes, self.weights, self.seed)
+        rows, amounts, weights = self.history.only(given), amounts[given], self.weights[given]
         if estimator is None:
-            return fit_amount(encoding, values, amounts, weights, self.seed, self.n_jobs)
-        table = table_for(estimator, take_rows(X, responded), encoding, values)
-        return fit_clone(estimator, table, amounts, weights, self.seed)
+            return fit_amount(rows.encoding, rows.values, amounts, weights, self.seed, self.n_jobs).blend
+        return fit_clone(estimator, rows.table_for(estimator), amounts, weights, self.seed)
 
 
-def predict_response(model: Any, prospects: Prospects) -> NDArray[np.float64]:
+def predict_response(model: Any, prospects: Prospects) -> Floats:
     """Each row's probability of a response."""
     if isinstance(model, Blend):
         return model(prospects.values)
@@ -63,7 +73,7 @@ def predict_response(model: Any, prospects: Prospects) -> NDArray[np.float64]:
     return finite_array(probabilities, "The probability from response_estimator")
 
 
-def predict_amount(model: Any, prospects: Prospects) -> NDArray[np.float64]:
+def predict_amount(model: Any, prospects: Prospects) -> Floats:
     """Each row's amount, given a response."""
     if isinstance(model, Blend):
         return model(prospects.values)

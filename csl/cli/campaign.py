@@ -6,29 +6,39 @@ from typing import Any
 import click
 
 import csl
-from csl._input.messages import counted
+from csl._input.messages import listing
 from csl.cli import options
-from csl.cli.campaign_summary import campaign_summary
+from csl.cli.campaign_summary import campaign_summary, keep_verdict_for_summary, prospects_summary
 from csl.cli.contacts import Contacts
-from csl.cli.inputs import columns_named
+from csl.cli.history import read_history
+from csl.cli.summaries import as_paragraphs
 from csl.cli.terminal import print_json, progress, tell_written
 from csl.exceptions import InputError
-from csl.files.cases import named_columns, read_amounts, read_features
 from csl.files.options import ReadOptions
 from csl.files.read.table import read_table
 from csl.files.write.tables import refuse_unwritten_format, write_extended
-from csl.policy.views.wording import money
 from csl.storage.atomic import write_text
 
 
 @click.command(short_help="Learn whom to contact from a past campaign, and rank a new list.")
 @click.argument("history")
 @click.option(
-    "--amount", required=True, metavar="COLUMN", help="What each person gave; 0 or blank if nothing."
+    "--amount", required=True, metavar="COLUMN", help="What each person gave; negative for a refund."
+)
+@options.contact_cost(
+    required=True, help="The cost of one contact, or a column of costs. Repeat it for each offer."
 )
 @click.option(
-    "--contact-cost", required=True, type=options.Amount(), metavar="MONEY", help="The cost of one contact."
+    "--margin", type=options.Share(), default=1.0, help="The share of an amount that is kept, such as 40%."
 )
+@click.option(
+    "--response-rate", type=options.Share(), help="The true rate, if HISTORY keeps only some non-responders."
+)
+@options.offer
+@click.option("--control", metavar="VALUE", help="What that column says for those who got nothing.")
+@options.weight
+@options.group
+@click.option("--time", metavar="COLUMN", help="Judge each period by a model of the earlier ones.")
 @options.worth
 @options.ignore
 @options.text
@@ -36,6 +46,7 @@ from csl.storage.atomic import write_text
 @click.option("--prospects", metavar="FILE", help="A new list, with the same columns, to choose from.")
 @click.option("-o", "--output", metavar="FILE", help="Write the prospects to contact, best first.")
 @click.option("--all", "everyone", is_flag=True, help="Also write the prospects who are not to be contacted.")
+@options.reasons
 @options.budget
 @options.report
 @options.folds
@@ -45,15 +56,13 @@ from csl.storage.atomic import write_text
 @options.reading
 def campaign(
     history: str,
-    amount: str,
-    contact_cost: float,
-    worth: float | None,
-    ignore: tuple[str, ...],
-    text: tuple[str, ...],
+    margin: float,
+    response_rate: float | None,
     save: str | None,
     prospects: str | None,
     output: str | None,
     everyone: bool,
+    reasons: int | None,
     budget: float | None,
     report: str | None,
     folds: int,
@@ -61,65 +70,81 @@ def campaign(
     seed: int,
     as_json: bool,
     reading: ReadOptions,
+    **columns: Any,
 ) -> None:
     """Learn from HISTORY who is worth the cost of a contact, and compare that with contacting everyone.
 
     Leave out, with --ignore, every column that is known only after the contact. A budget applies to the
-    prospects if there are any, and otherwise to the history.
+    prospects if there are any, and otherwise to the history. With --offer, HISTORY is an experiment, and
+    each person gets the offer that gains most over the control.
 
     \b
-    Example:
+    Examples:
       csl campaign history.csv --amount gift --contact-cost 0.68 --ignore id \\
           --prospects list.csv -o mailing.csv --budget 5000 --report report.html
+      csl campaign test.csv --amount spend --margin 40% --offer segment --control none \\
+          --contact-cost mail=0.68 --contact-cost call=3 --save offers.json
     """
+    from csl._estimator.folds import forward_folds
+
     if (prospects is None) != (output is None):
         raise InputError("--prospects and -o go together. To keep the model, pass --save.")
+    if reasons and not prospects:
+        raise InputError("--reasons adds a column to the list. Pass --prospects and -o too.")
     options.check_outputs([save, output, report], [history, prospects])
     refuse_unwritten_format(output or "")
+    if not as_json:
+        keep_verdict_for_summary()
 
     with progress("Reading the files") as status:
-        table = read_table(history, reading, [amount, *ignore])
-        amount_at = table.require(amount, "--amount")
-        columns = named_columns(table, {amount_at, *columns_named(table, ignore, "--ignore")})
-        if not columns:
-            raise InputError(f"{table.name} has no column left to learn from.")
-        y = read_amounts(table, amount_at, worth)
-        X = read_features(table, columns, columns_named(table, text, "--text"))
+        X, y, prices, by_row, groups, times = read_history(history, reading=reading, **columns)
         listed = read_table(prospects, reading.for_other_cases(), list(X.columns)) if prospects else None
 
         status("Learning")
-        model = csl.CampaignModel(contact_cost, budget=budget, n_jobs=jobs, random_state=seed).fit(X, y)
-        contacts = Contacts(model, budget)
-        ranked = contacts.ranked(listed, everyone=everyone) if listed else []
+        kind: Any = csl.OfferModel if "control" in prices else csl.CampaignModel
+        settings = prices | {
+            "margin": margin,
+            "response_rate": response_rate,
+            "n_jobs": jobs,
+            "random_state": seed,
+        }
+        model = kind(budget=budget, **settings).fit(X, y, **by_row)
+        contacts = Contacts(model, budget, reasons)
+        scored = contacts.score(listed) if listed else None
+        contacts.tell_caveats()
 
         status("Pricing held-out rows")
-        judged = csl.CampaignModel(**model.get_params() | {"budget": None if listed else budget})
-        held_out = judged.out_of_fold(
-            X, y, cv=folds, progress=lambda done, total: status("Pricing held-out rows", done / total)
+        held_out = kind(budget=None if listed else budget, **settings).out_of_fold(
+            X,
+            y,
+            cv=folds if times is None else forward_folds(times, folds),
+            progress=lambda done, total: status("Pricing held-out rows", done / total),
+            groups=groups,
+            **by_row,
         )
 
         status("Writing")
         if save:
             csl.save(model, save)
-        if listed and output:
-            write_extended(output, listed, contacts.names, ranked)
+        if scored and output:
+            ranked = contacts.parts(scored, scored.ranking(everyone=everyone))
+            write_extended(output, scored.table, contacts.names, ranked)
         if report:
-            from csl.report import campaign_report
+            from csl.report.campaign import report_with_list
 
-            write_text(report, campaign_report(held_out, title=os.path.basename(history)))
+            title = os.path.basename(prospects or history)
+            write_text(
+                report, report_with_list(held_out, title, contacts.for_report(scored) if scored else None)
+            )
 
     if as_json:
         print_json({"held_out": held_out.summary(), "prospects": contacts.figures() if listed else None})
     else:
-        print(campaign_summary("Out-of-fold profit on the history", held_out), flush=True)
+        rows = "the history" if times is None else "the later periods"
+        parts = [campaign_summary(f"out-of-fold {{}} on {rows}", held_out)]
+        if unused := [name for name in X if name not in (*model.columns_, *model._cost_columns())]:
+            parts.append(as_paragraphs([f"Left out as identifiers: {listing(unused)}."]))
         if listed:
-            print(_prospects_summary(contacts.figures()), flush=True)
+            parts.append(prospects_summary(contacts.figures()))
+        print("\n\n".join(parts), flush=True)
     tell_written(save, output, report)
-
-
-def _prospects_summary(figures: dict[str, Any]) -> str:
-    within = "" if figures["budget"] is None else f" of a budget of {money(figures['budget'])}"
-    return (
-        f"Contact {figures['contacted']:,} of {counted(figures['rows'], 'prospect')}, spending "
-        f"{money(figures['spend'])}{within}, for an expected profit of {money(figures['expected_profit'])}."
-    )

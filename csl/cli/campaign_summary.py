@@ -1,38 +1,135 @@
-"""The figures of a campaign, as text for people."""
+"""The figures of a campaign, or of offers, as text for people."""
 
-from typing import TYPE_CHECKING
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from csl._input.messages import counted
-from csl.policy.views.wording import aligned, money
+from csl._input.messages import counted, listing
+from csl.cli.summaries import as_paragraphs
+from csl.policy.views.wording import aligned, case_count, column_name, money, number, printable
 
 if TYPE_CHECKING:
-    from csl.campaign import CampaignEvaluation
+    from csl.campaign import CampaignEvaluation, Driver, OfferEvaluation
+
+_N_DRIVERS = 5
 
 
-def campaign_summary(heading: str, evaluation: "CampaignEvaluation") -> str:
-    """The profit of a campaign beside that of contacting everyone."""
-    figures = evaluation.summary()
-    rows = round(figures["rows"])
-    table = aligned(
-        [
-            ["", "contacts", "spend", "profit"],
-            [
-                "  This campaign",
-                f"{figures['contacted']:,}",
-                money(figures["spend"]),
-                money(figures["profit"]),
-            ],
-            [
-                "  Contact everyone",
-                f"{rows:,}",
-                money(evaluation.costs.sum()),
-                money(figures["profit_of_everyone"]),
-            ],
-        ]
-    )
-    rival = "everyone" if figures["profit_of_everyone"] > 0 else "no one"
-    interval = f"{money(figures['gain_low'])} to {money(figures['gain_high'])}"
+def keep_verdict_for_summary() -> None:
+    """The summary says if offers show no gain, so no note need say it first."""
+    from csl.campaign.offers.evaluation import NoGainWarning
+
+    warnings.simplefilter("ignore", NoGainWarning)
+
+
+def campaign_summary(heading: str, evaluation: Any) -> str:
+    """What the decisions earned, beside the forecast and the rivals. ``heading`` has {} for "profit"."""
+    figures = (_of_offers if hasattr(evaluation, "offers") else _of_campaign)(heading, evaluation)
+    parts = [figures, as_paragraphs(evaluation._findings()), driver_table(evaluation.drivers[:_N_DRIVERS])]
+    return "\n\n".join(filter(None, parts))
+
+
+def _of_campaign(heading: str, evaluation: "CampaignEvaluation") -> str:
+    weights, share = evaluation.weights, evaluation._affordable_share
+    rival = "Contact everyone" if share == 1 else "The budget, at random"
+    ways: dict[str, Any] = {
+        "This campaign": (weights @ evaluation.contacted, evaluation.spend, evaluation.profit),
+        rival: (share * weights.sum(), share * weights @ evaluation.costs, evaluation.profit_at_random),
+    }
+    rows = [
+        [f"  {name}", case_count(round(people)), *map(money, sums)] for name, (people, *sums) in ways.items()
+    ]
+    gain, low, high = map(money, evaluation.gain_interval())
     return (
-        f"{heading} ({counted(rows, 'row')}, {figures['responders']:,} responded):\n{table}\n\n"
-        f"Gain over contacting {rival}: {money(figures['gain'])} (95% interval {interval})."
+        f"{heading.format('profit').capitalize()} ({_rows(weights)}, {evaluation.n_responders:,} "
+        f"responded):\n{aligned([['', 'contacts', 'spend', 'profit'], *rows])}\n\n"
+        f"Gain over {evaluation._rival}: {gain} (95% interval {low} to {high}).\n"
+        f"The model forecast a profit of {money(evaluation.forecast)}, and earned {money(evaluation.profit)}."
     )
+
+
+def _of_offers(heading: str, evaluation: "OfferEvaluation") -> str:
+    rows = [
+        [
+            f"  {printable(name)}",
+            case_count(round(people)),
+            *map(money, (spend, gain)),
+            f"{money(low)} to {money(high)}",
+        ]
+        for name, people, spend, (gain, low, high) in evaluation._ways()
+    ]
+    chosen = ", ".join(
+        f"{printable(offer)} for {counted(int(count), 'row')}"
+        for offer, count in zip(evaluation.offers, evaluation._picks.sum(axis=0), strict=True)
+    )
+    return (
+        f"{heading.format('gain').capitalize()}, over the control ({_rows(evaluation.weights)}):\n"
+        f"{aligned([['', 'contacts', 'spend', 'gain', '95% interval'], *rows])}\n\n"
+        f"The model chose {chosen}.\n"
+        f"It forecast a gain of {money(evaluation.forecast)}, and the estimate is {money(evaluation.gain)}."
+    )
+
+
+def _rows(weights: Any) -> str:
+    standing_for = "" if (weights == 1).all() else f" that stand for {case_count(weights.sum())} people"
+    return counted(len(weights), "row") + standing_for
+
+
+def driver_table(drivers: Sequence["Driver"]) -> str:
+    if not drivers:
+        return ""
+    rows = [
+        [
+            f"  {column_name(each.column)}",
+            *(printable(side or "-") for side in (each.chosen, each.rest)),
+            money(each.influence),
+        ]
+        for each in drivers
+    ]
+    table = aligned([["", "the chosen", "the rest", "influence"], *rows], n_left=3)
+    return f"Drivers, by how far each moves what a contact is expected to bring:\n{table}"
+
+
+def prospects_summary(figures: dict[str, Any]) -> str:
+    within = "" if figures["budget"] is None else f" of a budget of {money(figures['budget'])}"
+    by_offer = ", ".join(
+        f"{each['contacted']:,} by {printable(each['offer'])}" for each in figures.get("offers", ())
+    )
+    noun = "gain" if by_offer else "profit"
+    return (
+        f"Contact {figures['contacted']:,} of "
+        f"{counted(figures['rows'], 'prospect')}{by_offer and f' ({by_offer})'}, spending "
+        f"{money(figures['spend'])}{within}, for an expected {noun} of {money(figures[f'expected_{noun}'])}."
+    )
+
+
+def model_summary(model: Any) -> str:
+    """What a saved campaign weighs, and what drives it."""
+
+    def price(cost: Any) -> str:
+        return f"what column {printable(cost)} says" if isinstance(cost, str) else money(cost)
+
+    if hasattr(model, "offers_"):
+        prices = ", ".join(
+            f"{printable(offer)} costs {price(cost)}" for offer, cost in model.contact_cost.items()
+        )
+        lines = [f"Offers against the control, {printable(model.control)}: {prices}."]
+    else:
+        cost = model.contact_cost
+        lines = [
+            "A campaign with no cost of its own."
+            if cost is None
+            else f"A campaign in which a contact costs {price(cost)}."
+        ]
+    if model.budget is not None:
+        lines.append(f"The budget is {money(model.budget)}.")
+    if model.margin != 1:
+        lines.append(f"The margin is {number(100 * model.margin, 4)}% of an amount.")
+    if model.response_rate is not None:
+        lines.append(f"Chances are corrected to a response rate of {number(100 * model.response_rate, 4)}%.")
+    lines.append(f"It reads {listing(model.columns_, most=30)}.")
+    drivers = driver_table(model._drivers) or (
+        "No column moves its forecasts."
+        if model._profile
+        else "It was saved without its drivers. Learn it again to see them."
+    )
+    return f"{as_paragraphs(lines)}\n\n{drivers}"

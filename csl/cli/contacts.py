@@ -1,76 +1,145 @@
-"""The columns that are added to a list of prospects for a campaign."""
+"""The columns that are added to a list of prospects, for a campaign or for offers."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csl._input.columns import blocks
+from csl._input.messages import note
+from csl.cli.contact_costs import costs_for
 from csl.cli.models import columns_for
-from csl.exceptions import InputError
 from csl.files.read.rows import CELLS_PER_BLOCK
 from csl.files.read.table import Table
 from csl.files.write.tables import Part
+
+_N_SHOWN = 10
+
+
+class Scored(NamedTuple):
+    """The decisions on a table."""
+
+    table: Table
+    prospects: Any
+    estimates: NDArray[np.float64]
+    #: [offer, row]. A campaign has one offer.
+    gains: NDArray[np.float64]
+    #: Each row's offer, from 1, or 0 for none.
+    chosen: NDArray[np.intp]
+    #: Each row's offer, or else its best one, from 0; and that offer's gain.
+    leading: NDArray[np.intp]
+    leading_gains: NDArray[np.float64]
+
+    def ranking(self, *, everyone: bool = False) -> NDArray[np.intp]:
+        """The rows to contact, or everyone, with the best prospect first."""
+        order = np.argsort(-self.leading_gains, kind="stable")
+        return order if everyone else order[self.chosen[order] > 0]
 
 
 class Contacts:
     """Chooses whom to contact in each part of a table, and keeps count. With a budget there is one part."""
 
-    names = ("contact", "expected_profit", "response_probability", "expected_amount")
+    def __init__(self, model: Any, budget: float | None, n_reasons: int | None = None) -> None:
+        self._model, self._budget, self._n_reasons = model, budget, n_reasons
+        self._offers = getattr(model, "offers_", ())
+        self._drift = model._drift()
+        self._n_rows = 0
+        self._totals = np.zeros((3, len(self._offers) or 1))  # Contacts, spend and gain, by offer.
+        self.names = (
+            ["offer", "expected_gain", *(f"gain_{offer}" for offer in self._offers)]
+            if self._offers
+            else ["contact", "expected_profit", "response_probability", "expected_amount"]
+        ) + ["reasons"] * bool(n_reasons)
 
-    def __init__(self, model: Any, budget: float | None) -> None:
-        if model.contact_cost is None:
-            raise InputError("The campaign was saved with no contact_cost. Set one, and save it again.")
-        self._model = model
-        self._budget = budget
-        self._totals = {"rows": 0, "contacted": 0, "spend": 0.0, "expected_profit": 0.0}
+    def score(self, table: Table) -> Scored:
+        from csl.campaign.contacts import choose_offers
+
+        model, X = self._model, columns_for(self._model, table)
+        prospects, costs = model._read(X), model._costs_to_predict(X, costs_for(model, table))
+        estimates = model._estimates(prospects)
+        gains = model._revenues(estimates) - costs
+        chosen = choose_offers(gains, costs, self._budget)
+        picks = chosen == np.arange(1, len(gains) + 1)[:, None]
+        self._totals += [(picks * each).sum(axis=1) for each in (1, costs, gains)]
+        self._n_rows += len(table)
+        self._drift.add(prospects.values)
+        leading = np.where(chosen > 0, chosen - 1, gains.argmax(axis=0))
+        return Scored(
+            table, prospects, estimates, gains, chosen, leading, gains[leading, np.arange(len(table))]
+        )
 
     def extend(self, table: Table) -> Iterable[Part]:
         """One part's rows, with the added columns."""
-        added = self._score(table)[0]
-        return (
-            [[*table.all_as_written(), *added]]
-            if self._budget is None
-            else _parts(table, added, np.arange(len(table)))
-        )
+        scored, rows = self.score(table), np.arange(len(table))
+        if self._budget is None:
+            return [[*table.all_as_written(), *self._added(scored, rows)]]
+        return self.parts(scored, rows)
 
-    def ranked(self, table: Table, *, everyone: bool) -> Iterable[Part]:
-        """The rows to contact, or everyone, with the added columns and the best prospect first."""
-        added, profits, contacted = self._score(table)
-        order = np.argsort(-profits, kind="stable")
-        return _parts(table, added, order if everyone else order[contacted[order]])
+    def parts(self, scored: Scored, rows: NDArray[np.intp]) -> Iterator[Part]:
+        """These rows, in this order, as parts that are small enough to write."""
+        table = scored.table
+        columns = [np.fromiter(table.as_written(at), dtype=object) for at in range(len(table.names))]
+        for run in blocks(len(rows), 1 + CELLS_PER_BLOCK // (len(columns) + len(self.names))):
+            yield [*(cells[rows[run]].tolist() for cells in columns), *self._added(scored, rows[run])]
 
     def figures(self) -> dict[str, Any]:
         """The totals over all the parts so far."""
-        return {**self._totals, "budget": self._budget}
+        gain = "expected_gain" if self._offers else "expected_profit"
 
-    def _score(self, table: Table) -> tuple[list[list[str]], NDArray[np.float64], NDArray[np.bool_]]:
-        from csl.campaign import select_contacts
+        def named(totals: NDArray[np.float64]) -> dict[str, Any]:
+            return {"contacted": int(totals[0]), "spend": float(totals[1]), gain: float(totals[2])}
 
-        cost = self._model.contact_cost
-        probabilities, amounts = self._model._estimates(self._model._read(columns_for(self._model, table)))
-        profits = probabilities * amounts - cost
-        contacted = select_contacts(profits, cost, self._budget)
-        self._totals["rows"] += len(table)
-        self._totals["contacted"] += int(contacted.sum())
-        self._totals["spend"] = self._totals["contacted"] * cost
-        self._totals["expected_profit"] += float(profits[contacted].sum())
-        figures = _decimals(profits, 4), _decimals(probabilities, 6), _decimals(amounts, 4)
-        return [np.where(contacted, "yes", "no").tolist(), *figures], profits, contacted
+        offers = [
+            {"offer": offer, **named(each)} for offer, each in zip(self._offers, self._totals.T, strict=False)
+        ]
+        whole = {"rows": self._n_rows, **named(self._totals.sum(axis=1)), "budget": self._budget}
+        return whole | {"offers": offers} if offers else whole
+
+    def caveats(self) -> list[str]:
+        return self._drift.concerns()
+
+    def tell_caveats(self) -> None:
+        for caveat in self.caveats():
+            note(caveat)
+
+    def for_report(self, scored: Scored) -> dict[str, Any]:
+        """The figures, the drivers on this list, and its first rows, each known by its first cell."""
+        rows, table = scored.ranking()[:_N_SHOWN], scored.table
+        decisions = self._added(scored, rows)[0] if len(rows) else []
+        told = self._reasons(scored, rows, self._n_reasons or 3) if len(rows) else []
+        first_cells = [table.cells(0)[row] for row in rows]
+        return self.figures() | {
+            "first_column": table.names[0],
+            "best": list(zip(first_cells, decisions, scored.leading_gains[rows], told, strict=True)),
+            "drivers": self._model._drivers_among(
+                scored.prospects, scored.gains, scored.chosen > 0, np.ones(len(table))
+            ),
+            "notes": self.caveats(),
+        }
+
+    def _added(self, scored: Scored, rows: NDArray[np.intp]) -> list[list[str]]:
+        chosen, gains = scored.chosen[rows], scored.leading_gains[rows]
+        if self._offers:
+            names = np.array(list(map(str, self._model._names)), dtype=object)
+            figures = [_decimals(each, 4) for each in (gains * (chosen > 0), *scored.gains[:, rows])]
+        else:
+            names = np.array(["no", "yes"], dtype=object)
+            figures = list(map(_decimals, (gains, *scored.estimates[:, rows]), (4, 6, 4)))
+        told = [self._reasons(scored, rows, self._n_reasons)] if self._n_reasons else []
+        return [names[chosen].tolist(), *figures, *told]
+
+    def _reasons(self, scored: Scored, rows: NDArray[np.intp], most: int) -> list[str]:
+        from csl.cli.reasons import reasons
+
+        told = reasons(self._model, scored.prospects, scored.leading_gains, scored.leading, rows, most)
+        missed = (scored.chosen[rows] == 0) & (scored.leading_gains[rows] > 0)
+        return [
+            f"beyond the budget; {each}" if beyond else each
+            for each, beyond in zip(told, missed, strict=True)
+        ]
 
 
 def _decimals(values: NDArray[np.float64], places: int) -> list[str]:
     rounded = (values.round(places) + 0.0).tolist()  # Adding zero drops the sign of -0.0.
     return (f"%.{places}f " * len(rounded) % tuple(rounded)).split()
-
-
-def _parts(table: Table, added: list[list[str]], rows: NDArray[np.intp]) -> Iterator[Part]:
-    """These rows, in this order, as parts that are small enough to write."""
-    columns = [
-        np.fromiter(cells, dtype=object)[rows]
-        for cells in chain(map(table.as_written, range(len(table.names))), added)
-    ]
-    for run in blocks(len(rows), 1 + CELLS_PER_BLOCK // len(columns)):
-        yield [cells[run].tolist() for cells in columns]

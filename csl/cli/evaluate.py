@@ -1,5 +1,6 @@
 """``csl evaluate``"""
 
+import os
 from typing import Any
 
 import click
@@ -8,8 +9,10 @@ import csl
 from csl._input.frames import Frame
 from csl._input.messages import counted
 from csl.cli import options
-from csl.cli.campaign_summary import campaign_summary
+from csl.cli.campaign_summary import campaign_summary, keep_verdict_for_summary
+from csl.cli.contact_costs import costs_for, reprice
 from csl.cli.decisions import Decisions
+from csl.cli.history import checked_offers
 from csl.cli.inputs import kind_of_records, read_by_row
 from csl.cli.models import columns_for, expected_names, read_if_protocol, saved_budget
 from csl.cli.summaries import (
@@ -26,13 +29,14 @@ from csl.diagnosis.evaluation import summarize
 from csl.diagnosis.findings import main_class
 from csl.diagnosis.ledger import Ledger
 from csl.exceptions import InputError
-from csl.files.cases import read_amounts, read_labels, without_unlabelled
+from csl.files.cases import read_amounts, read_labels, read_offers, without_unlabelled
 from csl.files.columns.new_cases import locate, new_column
 from csl.files.errors import read_errors_for
 from csl.files.options import ReadOptions
 from csl.files.read.table import Table, read_table
 from csl.policy import Policy
 from csl.policy.counting import recounted
+from csl.storage.atomic import write_text
 
 
 @click.command(short_help="Price a saved model on new cases whose outcome is known.")
@@ -48,6 +52,10 @@ from csl.policy.counting import recounted
 )
 @options.skip_unlabelled
 @options.worth
+@options.new_contact_cost
+@options.offer
+@options.budget
+@options.report
 @options.as_json
 @options.reading
 def evaluate(
@@ -59,18 +67,25 @@ def evaluate(
     output: str | None,
     skip_unlabelled: bool,
     worth: float | None,
+    contact_cost: tuple[str, ...],
+    offer: str | None,
+    budget: float | None,
+    report: str | None,
     as_json: bool,
     reading: ReadOptions,
     **records: Any,
 ) -> None:
     """Say what following MODEL would have cost on CASES, or for a campaign what it would have earned.
 
+    A campaign's profit is set beside its forecast. Offers are judged on a new experiment, with --offer.
+
     \b
     Examples:
       csl evaluate model.json last_month.csv --target diagnosis
       csl evaluate today.csv cases.csv --target diagnosis --prices prices.csv --errors errors.csv
+      csl evaluate campaign.json spring.csv --target gift --report spring.html
     """
-    options.check_outputs([output], [model, cases, prices, errors])
+    options.check_outputs([output, report], [model, cases, prices, errors])
     with progress("Reading the files"):
         habits = reading.for_other_files()
         decisions = read_errors_for([], errors, habits) if prices and errors else None
@@ -80,15 +95,27 @@ def evaluate(
         target_at = table.require(target, "--target")
         if policy is None:
             given = {"errors": errors, "skip_unlabelled": skip_unlabelled, "output": output} | records
-            if flags := [f"--{name.replace('_', '-')}" for name, value in given.items() if value]:
-                raise InputError(
-                    f"{model} holds a campaign, and these are for flow charts: {', '.join(flags)}."
-                )
-            saved_budget(loaded, model)
-            figures, summary = _earnings(loaded, table, target_at, worth)
+            del given["weight"], given["group"]
+            options.refuse_given(given, f"is for flow charts, and {model} holds a campaign")
+            reprice(loaded, contact_cost)
+            loaded.budget = saved_budget(loaded, model) if budget is None else budget
+            if not as_json:
+                keep_verdict_for_summary()
+            earnings = _earnings(loaded, table, target_at, worth, offer, records)
+            figures, summary = earnings.summary(), campaign_summary("{}", earnings)
+            if report:
+                from csl.report import campaign_report
+
+                write_text(report, campaign_report(earnings, title=os.path.basename(cases)))
         else:
-            if worth is not None:
-                raise InputError(f"--worth is for campaigns, and {model} holds a flow chart.")
+            given = {
+                "worth": worth,
+                "contact_cost": contact_cost,
+                "offer": offer,
+                "budget": budget is not None,
+                "report": report,
+            }
+            options.refuse_given(given, f"is for campaigns, and {model} holds a flow chart")
             if errors is None and (loaded is policy or loaded._needs_costs):
                 raise InputError(f"{model} holds a flow chart without its error costs. Pass --errors.")
             known = [str(name) for name in dict.fromkeys((*policy.classes, *policy.decisions))]
@@ -99,7 +126,7 @@ def evaluate(
         print_json(figures)
     else:
         print(summary, flush=True)
-    tell_written(output)
+    tell_written(output, report)
 
 
 def _costs(
@@ -150,7 +177,19 @@ def _costs(
     return evaluation.to_dict(), summary
 
 
-def _earnings(model: Any, table: Table, amount: int, worth: float | None) -> tuple[dict[str, Any], str]:
-    X = columns_for(model, table, amount)
-    evaluation = model.evaluate(X, read_amounts(table, amount, worth))
-    return evaluation.summary(), campaign_summary("Profit", evaluation)
+def _earnings(
+    model: Any, table: Table, amount: int, worth: float | None, offer: str | None, records: dict[str, Any]
+) -> Any:
+    by_row = read_by_row(table, None, records["weight"], records["group"])
+    del by_row["by"]
+    if hasattr(model, "offers_"):
+        if offer is None:
+            raise InputError(
+                "Offers are judged on an experiment. Pass --offer, with the column of who got which."
+            )
+        offers = read_offers(table, at := table.require(offer, "--offer"), model._names)
+        by_row["offers"] = checked_offers(table, at, offers, model.control, model.offers_)
+    elif offer is not None:
+        raise InputError("--offer is for a model of several offers, and this one was learned without it.")
+    X, y = columns_for(model, table, amount), read_amounts(table, amount, worth)
+    return model.evaluate(X, y, costs=costs_for(model, table), **by_row)

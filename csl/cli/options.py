@@ -81,6 +81,12 @@ text = click.option(
 skip_unlabelled = click.option("--skip-unlabelled", is_flag=True, help="Leave out rows with a blank target.")
 report = click.option("--report", metavar="FILE", help="Write a report, as one HTML page.")
 budget = click.option("--budget", type=Amount(), metavar="MONEY", help="The most to spend on contacts.")
+contact_cost = functools.partial(click.option, "--contact-cost", multiple=True, metavar="[OFFER=]MONEY")
+new_contact_cost = contact_cost(help="A cost, or a column of costs, in place of a campaign's own.")
+offer = click.option("--offer", metavar="COLUMN", help="The offer that each person got in an experiment.")
+reasons = click.option(
+    "--reasons", type=click.IntRange(min=1), metavar="N", help="Write up to N reasons for each decision."
+)
 worth = click.option(
     "--worth",
     type=Amount(zero=False),
@@ -112,6 +118,9 @@ seed = click.option(
 
 by = click.option("--by", metavar="COLUMN", help="Give the figures for each subgroup in this column too.")
 weight = click.option("--weight", metavar="COLUMN", help="The column with each row's weight.")
+group = click.option(
+    "--group", metavar="COLUMN", help="Rows with one value, such as one person's, belong together."
+)
 protocol_prices = click.option(
     "--prices", metavar="FILE", help="The price list, if MODEL is a protocol table: step, test, if, then."
 )
@@ -137,9 +146,7 @@ records = together(
         type=click.Choice(WEIGHT_KINDS),
         help="Whether weights count cases. By default, a guess.",
     ),
-    click.option(
-        "--group", metavar="COLUMN", help="Rows with one value, such as a patient's, belong together."
-    ),
+    group,
 )
 
 
@@ -209,3 +216,9 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
         if real in in_use:
             raise InputError(f"{path} is named twice, and would be overwritten. Choose another name.")
         in_use.add(real)
+
+
+def refuse_given(given: dict[str, Any], complaint: str) -> None:
+    """Refuse the first of these options that was given."""
+    if name := next(filter(given.get, given), None):
+        raise InputError(f"--{name.replace('_', '-')} {complaint}.")

@@ -11,6 +11,7 @@ import csl
 from csl._input.arguments import BLANK_KINDS
 from csl._input.messages import counted
 from csl.cli import options
+from csl.cli.contact_costs import reprice
 from csl.cli.contacts import Contacts
 from csl.cli.decisions import Decisions
 from csl.cli.models import expected_names, read_if_protocol, saved_budget
@@ -36,6 +37,8 @@ from csl.storage.envelope import load_policy
     help="What a blank means. With not-taken, a row that needs that test gets next_test and no decision.",
 )
 @options.protocol_prices
+@options.new_contact_cost
+@options.reasons
 @options.budget
 @options.as_json
 @options.reading
@@ -45,6 +48,8 @@ def predict(
     output: str,
     blank: str,
     prices: str | None,
+    contact_cost: tuple[str, ...],
+    reasons: int | None,
     budget: float | None,
     as_json: bool,
     reading: ReadOptions,
@@ -52,7 +57,7 @@ def predict(
     """Write CASES again, with what MODEL decides for each row. The file may be larger than memory.
 
     A flow chart adds the columns decision, tests and test_cost. A campaign adds contact, expected_profit,
-    response_probability and expected_amount.
+    response_probability and expected_amount. Offers add offer, expected_gain and each one's gain.
 
     \b
     Examples:
@@ -68,14 +73,15 @@ def predict(
     loaded: Any = policy or csl.load(model)
     scorer: Decisions | Contacts
     if policy is not None:
-        if budget is not None:
-            raise InputError(f"--budget is for campaigns, and {model} holds a flow chart.")
+        given = {"budget": budget is not None, "contact_cost": contact_cost, "reasons": reasons}
+        options.refuse_given(given, f"is for campaigns, and {model} holds a flow chart")
         scorer = Decisions(policy, blank == "not-taken")
     else:
         if blank == "not-taken":
             raise InputError(f"--blank not-taken is for flow charts, and {model} holds a campaign.")
         budget = saved_budget(loaded, model) if budget is None else budget
-        scorer = Contacts(loaded, budget)
+        reprice(loaded, contact_cost)
+        scorer = Contacts(loaded, budget, reasons)
 
     names = expected_names(loaded)
     if budget is None:
@@ -84,8 +90,7 @@ def predict(
         _write(output, iter([read_table(cases, reading, names)]), scorer)
 
     figures = scorer.figures()
-    if isinstance(scorer, Decisions):
-        scorer.tell_caveats()
+    scorer.tell_caveats()
     if as_json:
         print_json(figures)
     elif output != "-":

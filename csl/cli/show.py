@@ -6,13 +6,17 @@ from pathlib import Path
 
 import click
 
+import csl
 from csl.cli import options
-from csl.cli.models import load_chart
+from csl.cli.campaign_summary import model_summary
+from csl.cli.models import read_if_protocol
 from csl.cli.terminal import chart
 from csl.exceptions import InputError
+from csl.files.options import ReadOptions
 from csl.files.protocol.writer import write_protocol
 from csl.policy.views import FORMATS, sql
 from csl.storage.atomic import write_text
+from csl.storage.envelope import load_policy
 
 _UNWRITTEN = re.compile(
     r"\.(png|jpe?g|gif|bmp|tiff?|webp|pdf|eps|ps|emf|wmf|(doc|ppt|xls)[xmb]?|od[tsgp]|gz|zip)"
@@ -28,7 +32,9 @@ _FORMAT_OF_SUFFIX = {
 }
 
 
-@click.command(short_help="Show a saved flow chart as text, a picture, code or a table.")
+@click.command(
+    short_help="Show a saved flow chart as text, a picture, code or a table; or a campaign's drivers."
+)
 @click.argument("model")
 @click.option(
     "--format",
@@ -44,6 +50,8 @@ _FORMAT_OF_SUFFIX = {
 def show(model: str, prices: str | None, form: str | None, dialect: str | None, output: str | None) -> None:
     """Show the flow chart in MODEL. The Python and the SQL decide exactly as csl predict does.
 
+    For a campaign, show its settings, its drivers, and how the chosen differ from the rest.
+
     \b
     Examples:
       csl show model.json
@@ -53,12 +61,16 @@ def show(model: str, prices: str | None, form: str | None, dialect: str | None, 
     """
     output = None if output == "-" else output
     options.check_outputs([output], [model, prices])
-    policy, suffix = load_chart(model, prices), Path(output or "").suffix.lower()
+    policy = read_if_protocol(model, prices, ReadOptions()) or load_policy(model)
+    suffix = Path(output or "").suffix.lower()
     if _UNWRITTEN.fullmatch(suffix) and (form or _FORMAT_OF_SUFFIX.get(suffix)) != "table":
         raise InputError(f"{output}: a chart is not written as {suffix}. For a picture, name an .svg file.")
     form = form or _FORMAT_OF_SUFFIX.get(suffix, "sql" if dialect else "text")
     if dialect and form != "sql":
         raise InputError(f"--dialect is for SQL, and the format is {form}.")
+    if policy is None:
+        _show_campaign(model, form, output)
+        return
     if form == "table":
         write_protocol(policy, output or "-")
         return
@@ -70,3 +82,15 @@ def show(model: str, prices: str | None, form: str | None, dialect: str | None, 
         sys.stdout.buffer.write(view.encode())  # UTF-8 whatever the locale, as these formats are.
     else:
         write_text(output, view)
+
+
+def _show_campaign(model: str, form: str, output: str | None) -> None:
+    if form != "text":
+        raise InputError(
+            f"{model} holds a campaign, which has no flow chart. It is shown as text, and not as {form}."
+        )
+    summary = model_summary(csl.load(model))
+    if output is None:
+        print(summary)
+    else:
+        write_text(output, summary + "\n")

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._input.arguments import non_negative_number, per_row
+from csl._input.arguments import non_negative_number, per_row, refuse_unknown
 from csl._input.columns import plain
+from csl._input.frames import Columns
+from csl._input.targets import read_outcomes
 from csl.exceptions import InputError
 
 
@@ -19,3 +21,14 @@ def contact_costs(costs: Any, n_rows: int, what: str = "contact_cost") -> NDArra
         row = np.argmax(array < 0)
         raise InputError(f"{what}[{row}] is {array[row]:g}. It cannot be negative.")
     return array
+
+
+def costs_in(X: Any, cost: Any, what: str) -> NDArray[np.float64]:
+    """The same for the rows of a table, where the cost may also be a column's name or a function of it."""
+    if callable(cost):
+        return contact_costs(cost(X), X.shape[0], f"{what}(X)")
+    if not isinstance(cost, str):
+        return contact_costs(cost, X.shape[0], what)
+    table = Columns(X)
+    refuse_unknown(what, cost, table.names, "column of X")
+    return contact_costs(read_outcomes(table[cost], None, cost), X.shape[0], cost)

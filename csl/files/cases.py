@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from csl._input.cells.numerals import DecimalMark
 from csl._input.cells.times import MICROSECONDS_PER_DAY, DateOrder
-from csl._input.cells.words import BLANKS, answer_key, tidy
+from csl._input.cells.words import BLANKS, answer_key, commonest_spellings, tidy
 from csl._input.columns import blanks
 from csl._input.frames import ATTRS_KEY
 from csl._input.inference import learn_column, learn_numbers
@@ -162,13 +163,57 @@ def read_labels(table: Table, target: int, classes: Collection[Any], source: str
 def read_weights(table: Table, column: int) -> NDArray[np.float64]:
     """A weight of at least 0 for each row."""
     source = FileColumn(table, column, "")
-    weights = learn_numbers(source).read(source).astype(np.float64)
-    if (is_wrong := ~(weights >= 0)).any():
+    return _at_least_0(learn_numbers(source).read(source).astype(np.float64), table, column, "weight")
+
+
+def read_costs(table: Table, column: int) -> NDArray[np.float64]:
+    """The cost of contacting each row."""
+    return _at_least_0(read_money(table, column).astype(np.float64), table, column, "cost")
+
+
+def _at_least_0(values: NDArray[np.float64], table: Table, column: int, what: str) -> NDArray[np.float64]:
+    if (is_wrong := ~(values >= 0)).any():
         name, cell = quoted(table.names[column]), table.cells(column)[row := int(is_wrong.argmax())].strip()
         raise InputError(
-            f"{table.place(row)}: the weight in column {name} is {cell or 'blank'}. It must be at least 0."
+            f"{table.place(row)}: the {what} in column {name} is {cell or 'blank'}. It must be at least 0."
         )
-    return weights
+    return values
+
+
+def read_times(table: Table, column: int) -> NDArray[np.float64]:
+    """When each row was contacted, as a number."""
+    source, name = FileColumn(table, column), quoted(table.names[column])
+    schema = learn_column(source)
+    if not schema.is_measured:
+        raise InputError(
+            f"{table.name}: the column {name} must hold dates or numbers, to put the rows in order."
+        )
+    times = schema.read(source).astype(np.float64)
+    if (is_blank := np.isnan(times)).any():
+        raise InputError(
+            f"{table.place(int(is_blank.argmax()))}: the column {name} is blank. Every row needs a time."
+        )
+    if times.min() == times.max():
+        raise InputError(
+            f"{table.name}: the column {name} has only one time, so no rows come later than others."
+        )
+    return times
+
+
+def read_offers(table: Table, column: int, known: Collection[Any]) -> NDArray[Any]:
+    """Each row's offer. One that is ``known``, even "none", is no blank."""
+    others = Counter(
+        each for each in read_answers(table, column, known) if each is not None and each not in known
+    )
+    offers = read_answers(table, column, [*known, *filter(None, commonest_spellings(others).values())])
+    if (is_blank := blanks(offers)).any():
+        cell = table.cells(column)[row := int(is_blank.argmax())].strip()
+        raise InputError(
+            f"{table.place(row)}: the offer in column {quoted(table.names[column])} is "
+            f"{quoted(cell) if cell else 'blank'}. Every row needs an offer, or the control, "
+            f"{quoted(next(iter(known)))}."
+        )
+    return offers
 
 
 def read_groups(table: Table, column: int) -> NDArray[Any]:
@@ -187,11 +232,7 @@ def read_amounts(table: Table, column: int, worth: float | None) -> NDArray[np.f
     if worth is not None:
         return np.where(_read_responses(table, column), worth, 0.0)
     advice = " If the column only says yes or no, pass --worth and the value of a yes."
-    amounts = read_money(table, column, advice)
-    if (amounts < 0).any():
-        cell = table.cells(column)[int(np.argmax(amounts < 0))]
-        raise InputError(f"{table.describe(column, cell)} is negative. An amount is at least 0.")
-    return amounts
+    return read_money(table, column, advice)
 
 
 def _read_responses(table: Table, column: int) -> NDArray[np.bool_]:

@@ -29,7 +29,7 @@ def profit(amounts: Any, contacted: Any, contact_cost: Any, *, sample_weight: An
     Parameters
     ----------
     amounts : array of shape (rows,)
-        What each row gives if contacted: 0 or blank for no response.
+        What each row gives if contacted: 0 or blank for no response, and negative for a refund.
     contacted : array of bool
     contact_cost : float or array of shape (rows,)
     sample_weight : array of shape (rows,), optional
@@ -80,14 +80,20 @@ def profit_difference(
 
     Rows are resampled with both their decisions and their weights. See :func:`profit` for the arguments.
     """
-    confidence = proper_share(confidence, "confidence")
     gains = contact_gains(amounts, contact_cost, sample_weight)
     first, second = read_flags(contacted, len(gains), "contacted"), read_flags(other, len(gains), "other")
-    differences = gains * first - gains * second
+    return total_interval(gains * first - gains * second, confidence, n_resamples, random_state)
+
+
+def total_interval(
+    values: NDArray[np.float64], confidence: float, n_resamples: int = 2000, random_state: Any = 0
+) -> Interval:
+    """The sum of independent values, with its bootstrap interval."""
+    confidence = proper_share(confidence, "confidence")
     random = np.random.default_rng(draw_seed(random_state))
-    totals = _resampled_totals(differences, whole_number(n_resamples, "n_resamples", least=1), random)
+    totals = _resampled_totals(values, whole_number(n_resamples, "n_resamples", least=1), random)
     low, high = np.quantile(totals, [(1 - confidence) / 2, (1 + confidence) / 2])
-    return Interval(float(differences.sum()), float(low), float(high))
+    return Interval(float(values.sum()), float(low), float(high))
 
 
 def _resampled_totals(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csl import plots
-from csl.campaign import CampaignEvaluation
+from csl.campaign import CampaignEvaluation, OfferEvaluation
 from csl.report.page import inline_plot, render
 
 
@@ -27,14 +27,13 @@ class Outcome(NamedTuple):
         return self.revenue - self.spend
 
 
-def campaign_report(evaluation: CampaignEvaluation, *, title: str | None = None) -> str:
-    """A page with a campaign's held-out profit, its profit curve and its reliability diagram.
+def campaign_report(evaluation: CampaignEvaluation | OfferEvaluation, *, title: str | None = None) -> str:
+    """A page with a campaign's held-out profit and its drivers, or the gain of several offers.
 
     Parameters
     ----------
-    evaluation : csl.campaign.CampaignEvaluation
-        From :meth:`csl.CampaignModel.out_of_fold`, or from :meth:`csl.CampaignModel.evaluate` on people
-        whom the model has not seen.
+    evaluation : csl.campaign.CampaignEvaluation or csl.campaign.OfferEvaluation
+        From a model's ``out_of_fold``, or from its ``evaluate`` on people whom it has not seen.
     title : str, optional
         The heading of the page.
 
@@ -43,14 +42,31 @@ def campaign_report(evaluation: CampaignEvaluation, *, title: str | None = None)
     str
         The HTML. Save it as UTF-8.
     """
+    return report_with_list(evaluation, title, None)
+
+
+def report_with_list(
+    evaluation: CampaignEvaluation | OfferEvaluation, title: str | None, listed: dict[str, Any] | None
+) -> str:
+    """The same, led by the list that the command has made."""
+    shared = {
+        "title": title or "Whom to contact",
+        "evaluation": evaluation,
+        "listed": listed,
+        "drivers": listed["drivers"] if listed else evaluation.drivers,
+    }
+    if isinstance(evaluation, OfferEvaluation):
+        return render("offers.html", **shared, ways=evaluation._ways(), groups=_by_choice(evaluation))
     ranking = np.argsort(-evaluation.expected_profits, kind="stable")
     weights = evaluation.weights[ranking]
     tenth = (10 * (np.cumsum(weights) - weights / 2) / weights.sum()).astype(int)
+    everyone = _outcome(evaluation, ranking)
     return render(
         "campaign.html",
-        title=title or "Whom to contact",
+        **shared,
         chosen=_outcome(evaluation, evaluation.contacted),
-        everyone=_outcome(evaluation, ranking),
+        everyone=everyone,
+        affordable=Outcome(*(evaluation._affordable_share * figure for figure in everyone)),
         gain=evaluation.gain_interval(),
         tenths={k + 1: _outcome(evaluation, ranking[tenth == k]) for k in np.unique(tenth[weights > 0])},
         profit_plot=inline_plot(plots.profit_curve, evaluation, "The profit by the share contacted"),
@@ -70,3 +86,19 @@ def _outcome(evaluation: CampaignEvaluation, rows: NDArray[Any]) -> Outcome:
         forecast=weights @ evaluation.expected_profits[rows],
         chosen=weights @ evaluation.contacted[rows],
     )
+
+
+def _by_choice(evaluation: OfferEvaluation) -> list[tuple[Any, ...]]:
+    """For those who get each offer: its name, their number, the spend, the forecast and the gain."""
+    return [
+        (
+            offer,
+            stakes.sum(),
+            stakes @ evaluation.costs[:, at],
+            stakes @ evaluation.expected_gains[:, at],
+            evaluation._interval(stakes * evaluation.estimated_gains[:, at], 0.95),
+        )
+        for at, (offer, stakes) in enumerate(
+            zip(evaluation.offers, evaluation.weights * evaluation._picks.T, strict=True)
+        )
+    ]

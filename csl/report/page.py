@@ -68,6 +68,5 @@ def _environment() -> jinja2.Environment:
         percent=wording.percent,
         printable=wording.printable,
         name=_name,
-        tenths=wording.tenths,
     )
     return environment

@@ -67,7 +67,9 @@ class Terms:
     def _matrix(self, values: Values, n_rows: int) -> Floats:
         terms = []
         for column, x in zip(self.encoding.columns, values, strict=True):
-            is_text = isinstance(column, TextColumn)
-            terms += column.features(x, self.most_levels)[1:] if is_text else column.features(x)
+            if isinstance(column, TextColumn):
+                terms += column.features(x, self.most_levels)[1:]
+            else:
+                terms += column.features(x)
         terms = [term for index, term in enumerate(terms) if index not in self.dropped]
         return np.array(terms, dtype=np.float64).reshape(len(terms), n_rows).T

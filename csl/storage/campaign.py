@@ -1,164 +1,46 @@
-"""A default campaign model as JSON: how its columns are read, and the curves and trees of its two blends."""
+"""A default campaign model as JSON."""
 
-from numbers import Integral
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from csl._estimator.encoding import Encoding, NumberColumn, TextColumn, implied_schema
-from csl._estimator.tables import remember_columns
-from csl._input.arguments import non_negative_number
-from csl.calibration.blend.additive import Curve
-from csl.calibration.blend.features import count_features, effect_sizes
-from csl.calibration.blend.losses import Gamma, Logistic, Loss
-from csl.calibration.blend.model import Blend
-from csl.calibration.blend.trees import N_LEAVES, N_SPLITS, Trees
+from csl.calibration.blend.losses import Gamma, Logistic
 from csl.campaign import CampaignModel
 from csl.exceptions import InputError
-from csl.storage import schema
-from csl.storage.fields import Field, savable
-
-_LARGEST_TERM = (
-    1e6  # Scores are logarithms, so a real one is far below this, and no sum of such can overflow.
-)
+from csl.storage import prospects
+from csl.storage.blend import decode_blend, encode_blend
+from csl.storage.fields import Field
 
 
 def encode(model: CampaignModel) -> dict[str, Any]:
     """The fitted model as plain data."""
-    blends = isinstance(model.response_model_, Blend) and isinstance(model.amount_model_, Blend)
-    if not blends or callable(model.contact_cost):
+    if not model._blends():
         raise InputError(
-            "Only a CampaignModel with the default recipe and estimators, and a number for its "
-            "contact_cost, can be saved as JSON. Use pickle for this one."
+            "Only a CampaignModel with the default recipe and estimators can be saved as JSON. Use pickle "
+            "for this one."
         )
-    money = {"contact_cost": model.contact_cost, "budget": model.budget}
+    cost = model.contact_cost
+    response, amount, *refunds = map(encode_blend, model._blends())
     return {
-        **{
-            name: None if value is None else non_negative_number(value, name) for name, value in money.items()
-        },
+        "contact_cost": None if cost is None else prospects.encode_cost(cost, "contact_cost"),
         "needs_costs": model._needs_costs,
-        "random_state": int(model.random_state) if isinstance(model.random_state, Integral) else None,
-        "named": model._column_names is not None,
-        "schema": [schema.encode(*each) for each in zip(model.columns_, model._encoding.schema, strict=True)],
-        "columns": [_encode_column(column) for column in model._encoding.columns],
-        "response": _encode_blend(model.response_model_),
-        "amount": _encode_blend(model.amount_model_),
+        **prospects.encode(model),
+        "response": response,
+        "amount": amount,
+        "refunds": {"chance": refunds[0], "size": refunds[1]} if refunds else None,
     }
 
 
 def decode(saved: Field, version: int) -> CampaignModel:
     """The model that ``encode`` described."""
     model = CampaignModel(
-        None if saved["contact_cost"].is_null else saved["contact_cost"].number(least=0),
-        budget=None if saved["budget"].is_null else saved["budget"].number(least=0),
-        random_state=None if saved["random_state"].is_null else saved["random_state"].integer(0, 2**32 - 1),
+        None if saved["contact_cost"].is_null else prospects.decode_cost(saved["contact_cost"])
     )
-    encoding = _decode_encoding(saved, version)
-    names = tuple(column.name for column in encoding.columns)
-    if not names or len(set(names)) < len(names):
-        saved["columns"].refuse("must list at least one column, and none twice")
-    remember_columns(model, names if saved["named"].flag() else None, len(names))
-    model._needs_costs = saved["needs_costs"].flag()
-    model._encoding = encoding
-    model.response_model_ = _decode_blend(saved["response"], Logistic(), encoding)
-    model.amount_model_ = _decode_blend(saved["amount"], Gamma(), encoding)
+    prospects.restore(model, saved, version)
+    model._needs_costs, encoding = saved["needs_costs"].flag(), model._encoding
+    model.response_model_ = decode_blend(saved["response"], Logistic(), encoding)
+    model.amount_model_ = decode_blend(saved["amount"], Gamma(), encoding)
+    if version > 5 and not (refunds := saved["refunds"]).is_null:
+        model._refunds = (
+            decode_blend(refunds["chance"], Logistic(), encoding),
+            decode_blend(refunds["size"], Gamma(), encoding),
+        )
     return model
-
-
-def _encode_column(column: NumberColumn | TextColumn) -> dict[str, Any]:
-    if isinstance(column, TextColumn):
-        return {"name": savable(column.name), "kind": "text", "levels": list(column.levels)}
-    return {
-        "name": savable(column.name),
-        "kind": "number",
-        "fill": column.fill,
-        "flags_blanks": column.flags_blanks,
-    }
-
-
-def _decode_encoding(saved: Field, version: int) -> Encoding:
-    entries = saved["columns"].items()
-    columns = tuple(map(_decode_column, entries))
-    if version == 1:
-        are_dates = (entry["kind"].value == "date" for entry in entries)
-        return Encoding(columns, tuple(map(implied_schema, columns, are_dates)))
-    records = saved["schema"].items(exactly=len(columns))
-    for column, record in zip(columns, records, strict=True):
-        record["column"].choice([column.name])
-        if (record["kind"].value == "category") != isinstance(column, TextColumn):
-            record["kind"].refuse('must be "category" for a text column, and for no other')
-    return Encoding(columns, tuple(map(schema.decode, records)))
-
-
-def _decode_column(saved: Field) -> NumberColumn | TextColumn:
-    name, kind = saved["name"].label(), saved["kind"].choice(("number", "date", "text"))
-    if kind != "text":
-        return NumberColumn(name, saved["fill"].number(), saved["flags_blanks"].flag())
-    levels = tuple(None if level.is_null else level.text() for level in saved["levels"].items())
-    if not levels or len(set(levels)) < len(levels):
-        saved["levels"].refuse("must list at least one category, and none twice")
-    return TextColumn(name, levels)
-
-
-def _encode_blend(blend: Blend) -> dict[str, Any]:
-    trees = blend.trees
-    return {
-        "intercept": blend.intercept,
-        "effects": [
-            {"column": column, "values": values.tolist()} for column, values in blend.effects.items()
-        ],
-        "curves": [
-            {
-                "feature": curve.feature,
-                "log_scale": curve.log_scale,
-                "knots": curve.knots.tolist(),
-                "heights": curve.heights.tolist(),
-            }
-            for curve in blend.curves
-        ],
-        "trees": [
-            {"features": features.tolist(), "thresholds": thresholds.tolist(), "leaves": leaves.tolist()}
-            for features, thresholds, leaves in zip(
-                trees.features, trees.thresholds, trees.leaves, strict=True
-            )
-        ],
-    }
-
-
-def _decode_blend(saved: Field, loss: Loss, encoding: Encoding) -> Blend:
-    sizes = effect_sizes(encoding)
-    effects = {}
-    for entry in saved["effects"].items():
-        column = entry["column"].integer()
-        if column not in sizes or column in effects:
-            entry["column"].refuse("must be the position of a text column with many categories, given once")
-        effects[column] = entry["values"].numbers(exactly=sizes[column])
-    last_feature = count_features(encoding) + len(effects) - 1
-
-    curves = tuple(_decode_curve(curve, last_feature) for curve in saved["curves"].items())
-    entries = saved["trees"].items()
-    trees = Trees(
-        np.array([tree["features"].integers(0, last_feature, exactly=N_SPLITS) for tree in entries]),
-        np.array([tree["thresholds"].numbers(exactly=N_SPLITS) for tree in entries]),
-        np.array([_terms(tree["leaves"], N_LEAVES) for tree in entries]),
-    )
-    intercept = saved["intercept"].number(-_LARGEST_TERM, _LARGEST_TERM)
-    return Blend(loss, encoding, effects, intercept, curves, trees if entries else Trees.empty())
-
-
-def _decode_curve(saved: Field, last_feature: int) -> Curve:
-    knots = saved["knots"].numbers()
-    if len(knots) < 2 or (knots[1:] <= knots[:-1]).any():
-        saved["knots"].refuse("must be at least two numbers, in increasing order")
-    log_scale = None if saved["log_scale"].is_null else saved["log_scale"].number(least=np.finfo(float).tiny)
-    return Curve(
-        saved["feature"].integer(0, last_feature), log_scale, knots, _terms(saved["heights"], len(knots))
-    )
-
-
-def _terms(saved: Field, length: int) -> NDArray[np.float64]:
-    terms = saved.numbers(exactly=length)
-    if np.abs(terms).max() > _LARGEST_TERM:
-        saved.refuse(f"must be between -{_LARGEST_TERM:g} and {_LARGEST_TERM:g}")
-    return terms

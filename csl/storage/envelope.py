@@ -15,7 +15,7 @@ from csl.storage.atomic import write_text
 from csl.storage.fields import Field
 from csl.version import __version__
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 MAX_FILE_BYTES = 64 * 2**20
 
 # The module with `encode` and `decode` for each kind. A file can name nothing else to import.
@@ -23,6 +23,7 @@ _CODECS = {
     "Policy": "csl.storage.policy",
     "DiagnosticClassifier": "csl.storage.diagnosis",
     "CampaignModel": "csl.storage.campaign",
+    "OfferModel": "csl.storage.offers",
 }
 
 
@@ -33,7 +34,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : Policy, DiagnosticClassifier or CampaignModel
+    model : Policy, DiagnosticClassifier, CampaignModel or OfferModel
         A diagnostic model is saved without its teacher. A campaign model must have its default estimators.
     path : str or path
         The file to write or replace.
@@ -73,7 +74,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    Policy, DiagnosticClassifier or CampaignModel
+    Policy, DiagnosticClassifier, CampaignModel or OfferModel
         What was saved.
 
     Raises

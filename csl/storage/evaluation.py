@@ -1,7 +1,7 @@
 """The figures of a fit in a saved model."""
 
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,6 @@ from csl.diagnosis.evaluation import SOURCES, Baselines, Evaluation
 from csl.diagnosis.rates import RATES
 from csl.policy import Policy
 from csl.storage.fields import Field, savable
-
-if TYPE_CHECKING:
-    pass
 
 
 def encode_baselines(baselines: Baselines) -> dict[str, Any]:

@@ -31,15 +31,8 @@ def direct_decisions(X, y, costs):
     return csl.DirectDecisionClassifier(boosted_trees()).fit(X, y, costs=costs).predict
 
 
-def campaign_probabilities(X, y, costs):
-    """The amounts are known here, so only the campaign model's probabilities are used."""
-    model = csl.CampaignModel().fit(X, y * costs[:, 1, 0])
-
-    def predict(X, costs):
-        probability = model.response_probability(X)
-        return csl.decide(np.column_stack([1 - probability, probability]), costs)
-
-    return predict
+def default_decisions(X, y, costs):
+    return csl.DirectDecisionClassifier().fit(X, y, costs=costs).predict
 
 
 def empulse_threshold(X, y, costs, **options):
@@ -68,8 +61,8 @@ def tuned_threshold(X, y, costs):
 
 
 CONTENDERS = {
+    "csl DirectDecisionClassifier, by default": default_decisions,
     "csl DirectDecisionClassifier": direct_decisions,
-    "csl.decide on CampaignModel's probabilities": campaign_probabilities,
     "empulse CSThresholdClassifier": empulse_threshold,
     "empulse CSThresholdClassifier, no calibrator": empulse_uncalibrated,
     "empulse CSBoostClassifier": empulse_boosting,

@@ -1,6 +1,7 @@
 """The default campaign model on KDD Cup 1998: its profit and fit time beside two boosted models."""
 
 import time
+import warnings
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -43,6 +44,30 @@ def profits(X, amounts, seeds):
     )
 
 
+def oversampled(X, amounts, seeds):
+    """Each model learns without nine in ten of the non-responders, and is judged on a whole fold."""
+    totals = {"all rows": [], "a tenth, with response_rate": [], "a tenth, without": []}
+    for seed in seeds:
+        kept = (amounts > 0) | (np.random.default_rng(seed).random(len(amounts)) < 0.1)
+        for train, test in kdd98_folds(seed).split(X):
+            sample, rate = train[kept[train]], np.mean(amounts[train] > 0)
+            for found, rows, its_rate in zip(
+                totals.values(), (train, sample, sample), (None, rate, None), strict=True
+            ):
+                with warnings.catch_warnings(action="ignore"):
+                    model = csl.CampaignModel(MAILING_COST, response_rate=its_rate).fit(
+                        X.iloc[rows], amounts[rows]
+                    )
+                result = model.evaluate(X.iloc[test], amounts[test])
+                found.append((result.profit, result.forecast))
+    means = {name: np.sum(found, axis=0) / len(seeds) for name, found in totals.items()}
+    rows = [
+        {"learned from": name, "profit": f"{profit:,.0f}", "forecast": f"{forecast:,.0f}"}
+        for name, (profit, forecast) in means.items()
+    ]
+    print_table(f"An oversampled history, seeds {seeds[0]} to {seeds[-1]}", rows)
+
+
 def fit_times(X, amounts, repeats=5):
     """The boosted models get their table ready-made, and the campaign model reads the raw one."""
     numbers = np.column_stack(
@@ -72,6 +97,7 @@ def main():
     fit_times(X, amounts)
     profits(X, amounts, range(5))
     profits(X, amounts, range(5, 10))  # The defaults were chosen without looking at these.
+    oversampled(X, amounts, range(5, 10))
     slides.print_profits(slides.compare_methods(X, amounts, range(5)))
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
 import csl
+from csl._input.identifiers import looks_like_identifier
 from csl.costs.truth import Truth
 from csl.diagnosis.questions.thresholds import most_informative_cut, round_threshold
-from csl.diagnosis.training.misleading_columns import looks_like_identifier
 from csl.exceptions import CslWarning
 
 ERRORS = [[0, 100], [100, 0]]

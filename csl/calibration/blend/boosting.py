@@ -109,7 +109,7 @@ def _checked_export(
         found = loss.mean(intercept + trees(_values_of(sample, edges)))
     except Exception:  # There is no telling how a later scikit-learn will differ.
         return None
-    return (intercept, trees) if np.allclose(found, expected, rtol=1e-9, atol=0) else None
+    return (intercept, trees) if np.allclose(found, expected, rtol=1e-9, atol=1e-13) else None
 
 
 def export(booster: Any, edges: list[Floats]) -> tuple[float, Trees]:

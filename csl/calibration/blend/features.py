@@ -1,11 +1,13 @@
 """The features that the curves and the trees see."""
 
 from collections.abc import Mapping
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csl._estimator.encoding import Encoding, TextColumn, Values
+from csl._estimator.encoding import Encoding, NumberColumn, TextColumn, Values
 from csl.calibration.blend.losses import Floats
 
 #: A text column has a 0/1 feature for this many categories. With more, it also has their mean target.
@@ -15,21 +17,20 @@ _N_FOLDS = 10
 
 def make_features(encoding: Encoding, values: Values, effects: Mapping[int, Floats]) -> Floats:
     """The table [feature, row]. It ends with each row's effect in the columns that ``effects`` has."""
-    features = [
-        feature
-        for column, x in zip(encoding.columns, values, strict=True)
-        for feature in (
-            column.features(x, N_INDICATORS) if isinstance(column, TextColumn) else column.features(x)
-        )
-    ]
+    features = chain.from_iterable(map(_features_of, encoding.columns, values))
     return np.array(
         [*features, *(effects[column][values[column]] for column in sorted(effects))], dtype=np.float64
     )
 
 
-def count_features(encoding: Encoding) -> int:
-    """The number of features before the effects."""
-    return len(make_features(encoding, [np.empty(0)] * len(encoding.columns), {}))
+def columns_of_features(encoding: Encoding, effects: Mapping[int, Floats]) -> NDArray[np.intp]:
+    """The position of the column that each feature comes from."""
+    counts = [len(_features_of(column, np.empty(0))) for column in encoding.columns]
+    return np.array([*np.repeat(np.arange(len(counts)), counts), *sorted(effects)], dtype=np.intp)
+
+
+def _features_of(column: NumberColumn | TextColumn, x: NDArray[Any]) -> list[NDArray[Any]]:
+    return column.features(x, N_INDICATORS) if isinstance(column, TextColumn) else column.features(x)
 
 
 def effect_sizes(encoding: Encoding) -> dict[int, int]:

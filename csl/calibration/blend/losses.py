@@ -1,4 +1,4 @@
-"""The two likelihoods of a blend: logistic for who responds, and gamma for how much."""
+"""The likelihoods of a blend: logistic for who responds, gamma for how much, and normal for a residual."""
 
 from typing import Any, Protocol
 
@@ -72,7 +72,17 @@ class Logistic:
         return HistGradientBoostingClassifier(min_samples_leaf=50, l2_regularization=30, **settings)
 
 
-class Gamma:
+class _Measured:
+    """A target with no classes to share out or to thin."""
+
+    def strata(self, y: Floats) -> Floats:
+        return np.zeros(len(y))
+
+    def thin(self, y: Floats, plenty: int, random: np.random.Generator) -> tuple[NDArray[np.bool_], float]:
+        return np.ones(len(y), dtype=bool), 0.0
+
+
+class Gamma(_Measured):
     """The score is the logarithm of the mean amount, whose spread grows in proportion to it."""
 
     def mean(self, scores: Floats) -> Floats:
@@ -91,13 +101,29 @@ class Gamma:
         pearson = weights @ (y * np.exp(-scores) - 1) ** 2
         return max(float(pearson) / max(weights.sum() - spent, 1), 1e-6)
 
-    def strata(self, y: Floats) -> Floats:
-        return np.zeros(len(y))
-
-    def thin(self, y: Floats, plenty: int, random: np.random.Generator) -> tuple[NDArray[np.bool_], float]:
-        return np.ones(len(y), dtype=bool), 0.0
-
     def booster(self, **settings: Any) -> Any:
         return HistGradientBoostingRegressor(
             loss="gamma", min_samples_leaf=20, l2_regularization=30, **settings
         )
+
+
+class Squared(_Measured):
+    """The score is the mean itself."""
+
+    def mean(self, scores: Floats) -> Floats:
+        return scores
+
+    def constant(self, y: Floats, weights: Floats) -> float:
+        return float(np.average(y, weights=weights))
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        return (y - scores) ** 2 / 2
+
+    def derivatives(self, y: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        return scores - y, np.ones(len(y))
+
+    def dispersion(self, y: Floats, scores: Floats, weights: Floats, spent: float) -> float:
+        return max(float(weights @ (y - scores) ** 2) / max(weights.sum() - spent, 1), 1e-6)
+
+    def booster(self, **settings: Any) -> Any:
+        return HistGradientBoostingRegressor(min_samples_leaf=50, l2_regularization=100, **settings)

@@ -1,6 +1,6 @@
 """Boosted trees as plain arrays, which are saved and applied without scikit-learn."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -36,18 +36,30 @@ class Trees:
     def __call__(self, features: Floats) -> Floats:
         """The score of each row of ``features`` [feature, row]."""
         scores = np.zeros(features.shape[1])
+        for rows, trees, reached in self._walk(features):
+            scores[rows] += self.leaves[trees].take(reached).sum(axis=0)
+        return scores
+
+    def leaves_reached(self, features: Floats) -> NDArray[np.uint8]:
+        """[tree, row]"""
+        leaves = np.empty((len(self.leaves), features.shape[1]), dtype=np.uint8)
+        for rows, trees, reached in self._walk(features):
+            leaves[trees, rows] = reached % N_LEAVES
+        return leaves
+
+    def _walk(self, features: Floats) -> Iterator[tuple[slice, slice, NDArray[np.uint8]]]:
+        """Some rows, some trees, and the leaves that they reach, until all have met."""
         if not len(self.leaves):
-            return scores
+            return
         edges, threshold_ranks = self._ranked_thresholds
         ranks = np.zeros(features.shape, dtype=threshold_ranks.dtype)
         for feature, feature_edges in edges.items():
             ranks[feature] = np.searchsorted(feature_edges, features[feature])
-        for rows in blocks(len(scores), 4096):
+        for rows in blocks(features.shape[1], 4096):
             block = np.ascontiguousarray(ranks[:, rows])
             for trees in blocks(len(self.leaves), 256 // N_LEAVES):
                 goes_right = block[self.features[trees].T] > threshold_ranks[trees].T[:, :, None]
-                scores[rows] += self.leaves[trees].take(_leaf_numbers(goes_right)).sum(axis=0)
-        return scores
+                yield rows, trees, _leaf_numbers(goes_right)
 
     def __getstate__(self) -> dict[str, Any]:
         return {part.name: getattr(self, part.name) for part in fields(self)}

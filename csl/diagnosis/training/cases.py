@@ -11,6 +11,7 @@ from csl._input.arguments import BLANK_KINDS, one_of
 from csl._input.capacity import MAX_COLUMNS, refuse_above
 from csl._input.columns import blanks, blocks
 from csl._input.frames import Columns, Frame
+from csl._input.identifiers import looks_like_identifier, warn_of_identifiers
 from csl._input.inference import learn_column
 from csl._input.messages import listing, note
 from csl._input.schema import Schema, finite
@@ -20,11 +21,7 @@ from csl.costs.prices import price_columns
 from csl.costs.truth import Truth
 from csl.diagnosis.constraints.constraints import Constraints
 from csl.diagnosis.subgroups import read_subgroups
-from csl.diagnosis.training.misleading_columns import (
-    looks_like_identifier,
-    warn_of_identifiers,
-    warn_of_telling_blanks,
-)
+from csl.diagnosis.training.telling_blanks import warn_of_telling_blanks
 from csl.exceptions import InputError
 from csl.policy import Node, Policy
 

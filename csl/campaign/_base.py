@@ -1,0 +1,283 @@
+"""What a campaign and a choice among offers share: reading rows, learning from them, and explaining."""
+
+import warnings
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from csl._estimator.encoding import Encoding, TextColumn, take
+from csl._estimator.folds import draw_seed
+from csl._estimator.tables import (
+    RawTableMixin,
+    learn_encoding,
+    prediction_table,
+    read_values,
+    training_table,
+)
+from csl._input.arguments import finite_number, non_negative_number, proper_share
+from csl._input.frames import Columns, is_frame, with_columns
+from csl._input.identifiers import warn_of_identifiers
+from csl._input.packages import require
+from csl.calibration.blend.losses import Floats
+from csl.calibration.blend.model import Blend
+from csl.campaign.contacts import choose_offers
+from csl.campaign.drift import Drift
+from csl.campaign.drivers import Driver, find_drivers
+from csl.campaign.explanation import parts_of_blends
+from csl.campaign.history import History, odds_factor, on_judging_a_sample, on_refunds
+from csl.campaign.leaks import identifiers, on_leaks
+from csl.campaign.learners import MeanOf, Prospects, Trainer
+from csl.campaign.profile import Profile, learn_profile, simulated_rows
+from csl.exceptions import CslWarning, InputError
+
+_GLANCE = 2000  # Rows that show well enough how much each column matters.
+
+
+class ProspectModel(RawTableMixin, BaseEstimator):
+    """Revenues and costs are [offer, row] here, and a campaign has one offer."""
+
+    budget: float | None
+    n_jobs: int | None
+    random_state: Any
+    _column_names: tuple[Hashable, ...] | None
+
+    # A pickle of an earlier release lacks these.
+    margin: float = 1.0
+    response_rate: float | None = None
+    _history_rate: float | None = None
+    _refunds: tuple[Any, ...] = ()  # The chance that a response is a refund, and its size.
+    _profile: Profile = ()
+    _drivers: tuple[Driver, ...] = ()
+
+    def explain(self, X: Any, costs: Any = None) -> Any:
+        """Each column's part in each row's expected profit, as a pandas frame whose rows add up to it.
+
+        A last column, ``baseline``, is the profit of a typical row of the history at this row's cost. Among
+        several offers, it is the gain of the row's best one that is explained.
+        """
+        pandas = require("pandas", "explain gives a data frame")
+        prospects, row_costs = self._read_new(X), self._costs_to_predict(X, costs)
+        offers = (self._revenues(self._estimates(prospects)) - row_costs).argmax(axis=0)
+        baseline, parts = self._parts(prospects, offers)
+        index = X.index if isinstance(X, pandas.DataFrame) else None
+        frame = pandas.DataFrame(parts.T, index, pandas.Index(self.columns_, tupleize_cols=False))
+        name = "baseline"
+        while name in self.columns_:
+            name += "_"
+        return frame.assign(**{name: baseline - row_costs[offers, np.arange(len(offers))]})
+
+    @property
+    def columns_(self) -> tuple[Hashable, ...]:
+        return tuple(column.name for column in self._encoding.columns)
+
+    @property
+    def categories_(self) -> dict[Hashable, tuple[str, ...]]:
+        return {
+            column.name: tuple(filter(None, column.levels)) if isinstance(column, TextColumn) else ()
+            for column, schema in zip(self._encoding.columns, self._encoding.schema, strict=True)
+            if schema.kind in ("category", "date")
+        }
+
+    # What each kind of model supplies.
+
+    def _learn_models(self, prospects: Prospects, history: History, seed: int) -> None:
+        raise NotImplementedError
+
+    def _predictions(self, prospects: Prospects, mean_of: MeanOf) -> list[Floats]:
+        """Of the response, the amount, and then any refunds."""
+        raise NotImplementedError
+
+    def _blends(self) -> list[Blend]:
+        """Every blend behind the predictions, or none if an estimator of the user's has a part in them."""
+        raise NotImplementedError
+
+    def _revenues(self, estimates: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _costs_to_predict(self, X: Any, costs: Any) -> Floats:
+        raise NotImplementedError
+
+    def _cost_columns(self) -> list[str]:
+        raise NotImplementedError
+
+    def _chooses_its_columns(self) -> bool:
+        return True
+
+    # Learning.
+
+    def _check_settings(self) -> None:
+        if self.budget is not None:
+            non_negative_number(self.budget, "budget")
+        self._margin()
+        self._rate()
+
+    def _margin(self) -> float:
+        margin = finite_number(self.margin, "margin")
+        if not 0 < margin <= 1:
+            raise InputError(
+                f"margin is {margin:g}. It is the share of an amount that is kept: above 0, at most 1."
+            )
+        return margin
+
+    def _rate(self) -> float | None:
+        return None if self.response_rate is None else proper_share(self.response_rate, "response_rate")
+
+    def _encoded(self, X: Any) -> Prospects:
+        """A history without its costs and identifiers."""
+        if not is_frame(X):
+            return Prospects(X, *learn_encoding(X))
+        if costs := [name for name in self._cost_columns() if name in Columns(X)]:
+            if not (others := [name for name in Columns(X).names if name not in costs]):
+                raise InputError("X has no column to learn from, but that of the costs.")
+            X = with_columns(X, others)
+        encoding, values = learn_encoding(X)
+        left_out = identifiers(X, encoding, values) if self._chooses_its_columns() else []
+        kept = [at for at, column in enumerate(encoding.columns) if column.name not in left_out]
+        if not left_out or not kept:
+            return Prospects(X, encoding, values)
+        # Text that never repeats could not have played a part, so nothing is lost with it.
+        inert = [
+            each.name for each in encoding.columns if isinstance(each, TextColumn) and not any(each.levels)
+        ]
+        warn_of_identifiers([name for name in left_out if name not in inert])
+        encoding = Encoding(
+            tuple(encoding.columns[at] for at in kept), tuple(encoding.schema[at] for at in kept)
+        )
+        return Prospects(
+            with_columns(X, [each.name for each in encoding.columns]), encoding, [values[at] for at in kept]
+        )
+
+    def _learn(self, history: History) -> Prospects:
+        """From a history whose weights are all above 0."""
+        prospects = self._encoded(training_table(self, history.X))
+        self._encoding, self._history_rate = prospects.encoding, history.rate
+        self._profile = learn_profile(
+            self._encoding, prospects.values, history.restored(self._rate()).weights
+        )
+        self._learn_models(prospects, history, draw_seed(self.random_state))
+        return prospects
+
+    def _learn_refunds(self, trainer: Trainer, history: History) -> None:
+        refunded = history.amounts < 0
+        self._refunds = (
+            (trainer.chance(refunded, history.responded), trainer.amount(-history.amounts))
+            if refunded.any()
+            else ()
+        )
+
+    def _fit(self, history: History, costs: Floats) -> tuple[Prospects, History]:
+        """Learn, and find the drivers. Returns the rows that count."""
+        costs, history = costs[:, history.weights > 0], history.only(history.weights > 0)
+        prospects = self._learn(history)
+        rows = glance(len(history.amounts))
+        sample, weights = prospects.only(rows), history.restored(self._rate()).weights[rows]
+        self._drivers = ()
+        if self._blends():
+            gains = self._revenues(self._estimates(sample)) - costs[:, rows]
+            self._drivers = self._drivers_among(sample, gains, gains.max(axis=0) > 0, weights)
+        return prospects, history
+
+    def _on_history(self, prospects: Prospects, history: History) -> Iterator[str]:
+        yield from on_leaks(prospects.encoding, prospects.values, history.responded)
+        yield from on_refunds(history.amounts)
+
+    # Predicting.
+
+    def _read(self, X: Any) -> Prospects:
+        X = prediction_table(self, X, self.columns_ if hasattr(self, "_encoding") else None)
+        return Prospects(X, self._encoding, read_values(self._encoding, X))
+
+    def _read_new(self, X: Any) -> Prospects:
+        prospects = self._read(X)
+        warn_of(self._drift().add(prospects.values).concerns(), depth=1)
+        return prospects
+
+    def _drift(self) -> Drift:
+        return Drift(self._encoding, self._profile)
+
+    def _estimates(self, prospects: Prospects, mean_of: MeanOf | None = None) -> Floats:
+        """The probabilities of a response, and the amounts given one, less refunds and before the margin."""
+        probabilities, amounts, *refunds = self._predictions(prospects, mean_of or prospects.mean_of)
+        if refunds:
+            amounts = (1 - refunds[0]) * amounts - refunds[0] * refunds[1]
+        return np.array([self._at_response_rate(probabilities), amounts])
+
+    def _at_response_rate(self, probabilities: Floats) -> Floats:
+        if (rate := self._rate()) is None:
+            return probabilities
+        if self._history_rate is None:
+            raise InputError(
+                "This model does not know its history's response rate. To correct it, fit it again."
+            )
+        odds = probabilities * odds_factor(self._history_rate, rate)
+        return odds / (odds + 1 - probabilities)
+
+    def _decide(self, prospects: Prospects, costs: Floats, budget: float | None) -> NDArray[np.intp]:
+        gains = self._revenues(self._estimates(prospects)) - costs
+        return choose_offers(gains, costs, self.budget if budget is None else budget)
+
+    def _decide_weighted(
+        self, gains: Floats, costs: Floats, weights: Floats, top_up: bool
+    ) -> NDArray[np.intp]:
+        if self.budget is None:
+            return choose_offers(gains, costs, None)
+        # A row of weight 2 stands for two people, who cost twice as much to contact.
+        return choose_offers(weights * gains, weights * costs, self.budget, top_up)
+
+    def _on_outcomes(self, prospects: Prospects, outcomes: History) -> Iterator[str]:
+        yield from self._drift().add(prospects.values).concerns()
+        if (rate := self._rate()) is not None and self._history_rate is not None:
+            yield from on_judging_a_sample(outcomes, self._history_rate, rate)
+
+    # Explaining.
+
+    def _parts(self, prospects: Prospects, offers: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        """Of the revenue from each row's offer, counted from 0: the baseline, and [column, row]."""
+
+        def revenue(mean_of: MeanOf) -> Floats:
+            return self._revenues(self._estimates(prospects, mean_of))[offers, np.arange(len(offers))]
+
+        background = (
+            simulated_rows(self._profile) if self._profile else take(prospects.values, glance(len(offers)))
+        )
+        return parts_of_blends(revenue, self._blends(), prospects.values, background)
+
+    def _influences(
+        self, prospects: Prospects, gains: Floats, weights: Floats, n_rows: int = _GLANCE
+    ) -> dict[Hashable, float]:
+        """The mean size of each column's part."""
+        rows = np.flatnonzero(weights)
+        if not self._blends() or not len(rows):
+            return {}
+        rows = rows[glance(len(rows), n_rows)]
+        _, parts = self._parts(
+            Prospects(None, self._encoding, take(prospects.values, rows)), gains[:, rows].argmax(axis=0)
+        )
+        return dict(zip(self.columns_, np.average(np.abs(parts), 1, weights[rows]).tolist(), strict=True))
+
+    def _drivers_among(
+        self, prospects: Prospects, gains: Floats, chosen: NDArray[np.bool_], weights: Floats
+    ) -> tuple[Driver, ...]:
+        return find_drivers(self._influences(prospects, gains, weights), prospects, chosen, weights)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def glance(n_rows: int, most: int = _GLANCE) -> NDArray[np.intp]:
+    """A sample of the rows that is always the same."""
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False))
+
+
+def warn_of(concerns: Iterable[str], depth: int = 0) -> tuple[str, ...]:
+    """Warn whoever called a public method, from ``depth`` calls below it, and return the concerns."""
+    concerns = tuple(concerns)
+    for concern in concerns:
+        warnings.warn(concern, CslWarning, stacklevel=3 + depth)
+    return concerns

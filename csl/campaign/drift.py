@@ -1,0 +1,110 @@
+"""Noticing that a list is unlike the history that a model learned from."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtrc
+
+from csl._estimator.encoding import Encoding, NumberColumn, TextColumn, Values
+from csl._input.messages import quoted
+from csl._input.schema import ColumnSchema
+from csl.calibration.blend.losses import Floats
+from csl.campaign.profile import N_QUANTILES, NumberProfile, Profile, TextProfile, value_in_words
+from csl.policy.views.wording import percent
+
+_FALSE_ALARM_RATE = 1e-5
+_LEAST_USUAL = 0.01  # What the history never had may still come now and then.
+_JUMP = 0.25  # Of the rows.
+_OTHER_SCALE = 3
+_MOST_NAMED = 5
+
+
+class Drift:
+    """Counts what is odd in each column, over a list that may come in parts."""
+
+    def __init__(self, encoding: Encoding, profile: Profile) -> None:
+        # A model of an earlier release has no profile. A column that never varied plays no part.
+        described = zip(encoding.columns, encoding.schema, profile, strict=False)
+        self._watched = {at: each for at, each in enumerate(described) if _varied(each[2])}
+        self._counts: dict[int, Counter[str]] = {at: Counter() for at in self._watched}
+
+    def add(self, values: Values) -> "Drift":
+        for at, (column, _, profile) in self._watched.items():
+            self._counts[at].update(_count(column, profile, values[at]))
+        return self
+
+    def concerns(self) -> list[str]:
+        """One sentence, or none."""
+        found = [
+            f"{quoted(column.name)} {change}"
+            for at, (column, schema, profile) in self._watched.items()
+            if (change := next(_changes(column, schema, profile, self._counts[at]), None))
+        ]
+        more = [f"and {len(found) - _MOST_NAMED} more columns differ"] * (len(found) > _MOST_NAMED)
+        named = "; ".join(found[:_MOST_NAMED] + more)
+        return [f"These rows are unlike the history, so the forecast may be far off: {named}."] * bool(found)
+
+
+def _varied(profile: NumberProfile | TextProfile) -> bool:
+    values, shares = profile.distribution()
+    return len(np.unique(values[shares > 1e-12])) > 1
+
+
+def _count(column: Any, profile: Any, x: NDArray[Any]) -> dict[str, Any]:
+    if isinstance(column, TextColumn):
+        blank = column.levels.index(None) if None in column.levels else -1
+        return {"rows": len(x), "blank": (x == blank).sum(), "unknown": (x == len(column.levels)).sum()}
+    blank, zero = np.isnan(x), x == 0
+    counts = {"rows": len(x), "blank": blank.sum(), "zero": zero.sum()}
+    if len(usual := profile.quantiles):
+        rest = x[~blank & ~zero]
+        outside = (rest < usual[0]) | (rest > usual[-1]) | (np.abs(rest) < np.abs(usual).min())
+        counts |= {"rest": len(rest), "outside": outside.sum(), "magnitude": _magnitudes(rest).sum()}
+    return counts
+
+
+def _changes(
+    column: NumberColumn | TextColumn, schema: ColumnSchema, profile: Any, counts: Counter[str]
+) -> Iterator[str]:
+    n_rows = counts["rows"]
+    if isinstance(column, TextColumn):
+        usual = {"unknown": profile.shares[-1]}
+        if None in column.levels:
+            usual["blank"] = profile.shares[column.levels.index(None)]
+    else:
+        usual = {"blank": profile.blank}
+    for kind, share in usual.items():
+        if _has_jumped(counts[kind], n_rows, share, _JUMP):
+            words = (
+                kind
+                if kind == "blank"
+                else "a new category"
+                if "blank" in usual
+                else "blank or a new category"
+            )
+            yield f"is {words} in {percent(counts[kind] / n_rows)} of them, against {percent(share)}"
+    if isinstance(column, TextColumn):
+        return
+    if len(np.unique(profile.quantiles)) > 1 and _has_jumped(counts["zero"], n_rows, profile.zero, 1):
+        yield f"is 0 in all of them, against {percent(profile.zero)}"
+    if _has_jumped(counts["outside"], counts["rest"], 2 / N_QUANTILES, 2 * _JUMP):
+        change = counts["magnitude"] / counts["rest"] - _magnitudes(profile.quantiles).mean()
+        if schema.kind == "number" and abs(change) > np.log(_OTHER_SCALE):
+            factor = float(f"{np.exp(min(abs(change), 700)):.1g}")
+            yield f"is about {factor:,.15g} times {'larger' if change > 0 else 'smaller'}"
+        low, high = (value_in_words(each, column, schema) for each in profile.quantiles[[0, -1]])
+        yield f"is mostly outside its usual range of {low} to {high}"
+
+
+def _has_jumped(count: int, n_rows: int, usual: float, jump: float) -> bool:
+    """Whether a share has risen by ``jump``, or to the whole, and not by chance."""
+    if not count or (count < n_rows and count / n_rows < usual + jump) or usual > 0.95:
+        return False
+    return bool(bdtrc(count - 1, n_rows, max(usual, _LEAST_USUAL)) < _FALSE_ALARM_RATE)
+
+
+def _magnitudes(x: Floats) -> Floats:
+    return np.log(np.abs(x))

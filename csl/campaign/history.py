@@ -1,0 +1,108 @@
+"""A past campaign as it comes: perhaps with refunds, and with only some of those who did not respond."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+
+from csl._estimator.tables import as_table, take_rows
+from csl._input.messages import counted
+from csl._input.targets import read_amounts
+from csl._input.weights import row_weights
+from csl.calibration.blend.losses import Floats
+from csl.exceptions import InputError
+
+_HIGH_RATE = 0.2  # Few campaigns reach it, and most oversampled histories do.
+_FEWEST_ROWS = 200
+_CODES_FOR_A_BLANK = (-1, -9, -99, -999, -9999)
+
+
+class History(NamedTuple):
+    """People, what each gave, and in an experiment each one's offer, from 1, or 0 for the control."""
+
+    X: Any
+    amounts: Floats
+    weights: Floats
+    arms: NDArray[np.intp] | None = None
+
+    @classmethod
+    def read(cls, X: Any, y: Any, sample_weight: Any) -> Self:
+        X = as_table(X)
+        return cls(X, read_amounts(y, X.shape[0]), row_weights(sample_weight, X.shape[0]))
+
+    @property
+    def responded(self) -> NDArray[np.bool_]:
+        return self.amounts != 0
+
+    @property
+    def gave(self) -> NDArray[np.bool_]:
+        """The rows from which an amount can be learned."""
+        return (self.amounts > 0) & (self.weights > 0)
+
+    @property
+    def rate(self) -> float:
+        """The share that responded."""
+        return float(np.average(self.responded, weights=self.weights / self.weights.max()))
+
+    def only(self, rows: NDArray[Any]) -> "History":
+        arms = None if self.arms is None else self.arms[rows]
+        return History(take_rows(self.X, rows), self.amounts[rows], self.weights[rows], arms)
+
+    def restored(self, rate: float | None) -> "History":
+        """With each non-responder standing for as many people as bring the response rate to ``rate``."""
+        if rate is None:
+            return self
+        factor = 1 / odds_factor(self.rate, rate)
+        return self._replace(weights=np.where(self.responded, 1, factor) * self.weights)
+
+    def refuse_without_gifts(self) -> None:
+        if not self.gave.any():
+            found = "0, negative or blank" if (self.amounts < 0).any() else "0 or blank"
+            raise InputError(
+                f"There are no responders: the amount is {found} in all {len(self.amounts):,} sample(s). "
+                "A campaign is learned from some who gave and some who did not."
+            )
+
+
+def odds_factor(sampled_rate: float, rate: float) -> float:
+    """To drop non-responders at random multiplies everyone's odds alike. This factor undoes that."""
+    if sampled_rate == 1:
+        raise InputError("response_rate cannot correct a history in which every row responded.")
+    return float(np.exp(logit(rate) - logit(sampled_rate)))
+
+
+def on_oversampling(history: History) -> Iterator[str]:
+    """For a history that came with no response rate."""
+    if history.rate == 1:
+        yield "Every row responded, so there is only one class. Add those contacted who gave nothing."
+    elif history.rate >= _HIGH_RATE and len(history.amounts) >= _FEWEST_ROWS:
+        yield (
+            f"{history.rate:.0%} of the history responded, so it may be oversampled. If it keeps only some "
+            "of those who did not respond, every forecast will be too high: pass the whole campaign's "
+            "response_rate, which is --response-rate."
+        )
+
+
+def on_judging_a_sample(outcomes: History, sampled_rate: float, rate: float) -> Iterator[str]:
+    """For new outcomes, which are taken as they are, and may have been sampled as the history was."""
+    found, n_rows = outcomes.rate, len(outcomes.amounts)
+    is_nearer = abs(logit(found) - logit(sampled_rate)) < abs(logit(found) - logit(rate))
+    if is_nearer and abs(found - rate) > 4 * np.sqrt(rate * (1 - rate) / n_rows):
+        yield (
+            f"{found:.1%} of these rows responded, and the response rate is {rate:.1%}. They are judged as "
+            "they are. If they keep only some of those who did not respond, give those weights that make up "
+            "for it."
+        )
+
+
+def on_refunds(amounts: Floats) -> Iterator[str]:
+    """For negative amounts that may be no refunds."""
+    refunds = amounts[amounts < 0]
+    taken = f"The amount is negative in {counted(len(refunds), 'row')}, and is taken for a refund."
+    if len(refunds) > (amounts > 0).sum():
+        yield f"{taken} That is more than gave. Do not subtract the cost of the contact from the amount."
+    elif len(refunds) and np.isin(refunds, _CODES_FOR_A_BLANK).mean() > 0.5:
+        code = next(each for each in _CODES_FOR_A_BLANK if each in refunds)
+        yield f"{taken} If {code} is a code for no response, write 0 or a blank, or pass --na {code}."

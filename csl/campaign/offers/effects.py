@@ -1,0 +1,77 @@
+"""A chance or an amount under each offer: one model of everyone, and a correction for each offer.
+
+What people have in common is learned from all the rows, and cancels out of a gain. A correction has only an
+offer's own effect to find, and stays near a constant unless the rows show more.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._estimator.encoding import take
+from csl.calibration.blend.losses import Floats, Gamma, Logistic, Squared
+from csl.calibration.blend.model import Blend, constant_blend, fit_amount, fit_residual, fit_response
+from csl.campaign.learners import MeanOf, Trainer
+
+_LEAST_VARIANCE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class ByOffer:
+    """The control's correction comes first."""
+
+    pooled: Blend
+    corrections: tuple[Blend, ...]
+
+    def predict(self, mean_of: MeanOf) -> Floats:
+        """[control and offers, row]"""
+        pooled, corrections = mean_of(self.pooled), np.array(list(map(mean_of, self.corrections)))
+        if isinstance(self.pooled.loss, Logistic):  # The correction is a change in log odds, to first order.
+            return np.clip(pooled + pooled * (1 - pooled) * corrections, 0, 1)
+        return pooled * corrections
+
+
+@dataclass(frozen=True)
+class OfferTrainer(Trainer):
+    """Corrections are learned against held-out predictions, which owe nothing to a row's own outcome."""
+
+    arms: NDArray[np.intp]
+
+    def chance(
+        self, happened: NDArray[np.bool_], among: NDArray[np.bool_], estimator: None = None
+    ) -> ByOffer:
+        encoding, values = self.history.encoding, take(self.history.values, among)
+        happened, weights, arms = happened[among], self.weights[among], self.arms[among]
+        pooled = fit_response(encoding, values, happened, weights, self.seed, self.n_jobs)
+        chances = pooled.held_out(values)
+        variances = np.maximum(chances * (1 - chances), _LEAST_VARIANCE)
+        residuals, weights = (happened - chances) / variances, weights * variances
+        corrections = (
+            fit_residual(
+                encoding, take(values, rows), residuals[rows], weights[rows], self.seed, self.n_jobs
+            ).blend
+            if rows.any() and not happened.all()
+            else constant_blend(Squared(), encoding, 0)
+            for rows in self._each_arm(arms)
+        )
+        return ByOffer(pooled.blend, tuple(corrections))
+
+    def amount(self, amounts: Floats, estimator: None = None) -> ByOffer:
+        given = amounts > 0
+        encoding, values = self.history.encoding, take(self.history.values, given)
+        amounts, weights, arms = amounts[given], self.weights[given], self.arms[given]
+        pooled = fit_amount(encoding, values, amounts, weights, self.seed, self.n_jobs)
+        ratios = amounts / pooled.held_out(values)
+        corrections = (
+            fit_amount(
+                encoding, take(values, rows), ratios[rows], weights[rows], self.seed, self.n_jobs
+            ).blend
+            if rows.any()
+            else constant_blend(Gamma(), encoding, 0)
+            for rows in self._each_arm(arms)
+        )
+        return ByOffer(pooled.blend, tuple(corrections))
+
+    def _each_arm(self, arms: NDArray[np.intp]) -> NDArray[np.bool_]:
+        return arms == np.arange(self.arms.max() + 1)[:, None]

@@ -1,0 +1,309 @@
+"""The estimator that chooses among offers."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._estimator.folds import draw_seed
+from csl._estimator.tables import as_table
+from csl._input.arguments import by_name, refuse_unknown
+from csl._input.columns import plain
+from csl._input.messages import did_you_mean, listing, quoted
+from csl._input.targets import Labels, label_array
+from csl.calibration.blend.losses import Floats
+from csl.calibration.blend.model import Blend
+from csl.campaign._base import ProspectModel, warn_of
+from csl.campaign.history import History
+from csl.campaign.learners import MeanOf, Prospects
+from csl.campaign.offers.assignment import propensities
+from csl.campaign.offers.effects import OfferTrainer
+from csl.campaign.offers.evaluation import NoGainWarning, OfferEvaluation
+from csl.campaign.validation import group_codes, hold_out
+from csl.costs.contacts import costs_in
+from csl.exceptions import InputError
+
+_OFFERS_REQUESTED = {"offers": True}
+_EXAMPLE = '{"mail": 0.68, "call": 3}'
+
+
+class OfferModel(ProspectModel):
+    """Learns from an experiment what each offer adds, and gives each person the one that gains most.
+
+    X and ``y`` are as for :class:`~csl.CampaignModel`, and ``offers`` says which offer each row got, or that
+    it was in the control group. The offers should have been given at random.
+
+    Parameters
+    ----------
+    contact_cost : mapping
+        The cost of each offer: a number, the name of a column of X, or a function of X. The control is free.
+        In the methods, a mapping ``costs`` replaces some of these, and may give one cost per row.
+    control : label
+        What ``offers`` holds for those who got nothing.
+    budget : float, optional
+        The most to spend on the rows of one call to ``predict``. The best use of it gains at most one
+        contact's gain more.
+    margin, response_rate, n_jobs, random_state
+        As for :class:`~csl.CampaignModel`.
+
+    Attributes
+    ----------
+    offers_ : tuple
+        The offers, without the control, in the order of ``contact_cost``.
+    columns_, categories_
+        As for :class:`~csl.CampaignModel`.
+
+    Warns
+    -----
+    CslWarning
+        If the columns predict who got which offer, or if one all but gives away who responded. At
+        prediction, if the rows are unlike the history. In an evaluation, if no gain is shown.
+
+    Examples
+    --------
+    Those in town buy anyway, and those in the country only if they are mailed:
+
+    >>> X, given = [["town"], ["town"], ["country"], ["country"]] * 50, ["none", "mail"] * 100
+    >>> model = OfferModel({"mail": 1}, control="none").fit(X, [20, 20, 0, 20] * 50, offers=given)
+    >>> model.predict([["town"], ["country"]]).tolist()
+    ['none', 'mail']
+    """
+
+    __metadata_request__fit = _OFFERS_REQUESTED
+    __metadata_request__score = _OFFERS_REQUESTED
+
+    def __init__(
+        self,
+        contact_cost: Mapping[Any, Any] | None = None,
+        control: Any = None,
+        *,
+        budget: float | None = None,
+        margin: float = 1.0,
+        response_rate: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.contact_cost = contact_cost
+        self.control = control
+        self.budget = budget
+        self.margin = margin
+        self.response_rate = response_rate
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None, *, offers: Any = None
+    ) -> Self:
+        """Learn from an experiment. A new cost, budget, margin or response rate needs no refit."""
+        history, names, row_costs = self._read_experiment(X, y, sample_weight, costs, offers)
+        self._names = names
+        prospects, history = self._fit(history, row_costs)
+        _, concerns = self._propensities(prospects, history.restored(self._rate()), names)
+        warn_of([*self._on_history(prospects, history), *concerns])
+        return self
+
+    def expected_gain(self, X: Any, costs: Any = None) -> Floats:
+        """[row, offer]: what each of ``offers_`` is expected to bring over the control, less its cost."""
+        return (self._revenues(self._estimates(self._read_new(X))) - self._costs_to_predict(X, costs)).T
+
+    def predict(self, X: Any, costs: Any = None, budget: float | None = None) -> NDArray[Any]:
+        """The offer, or the control, for each row. ``budget`` replaces the model's."""
+        chosen = self._decide(self._read_new(X), self._costs_to_predict(X, costs), budget)
+        return label_array(self._names)[chosen]
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None, *, offers: Any = None
+    ) -> float:
+        """The estimated gain over the control, per row."""
+        evaluation = self._evaluate(X, y, sample_weight, costs, offers, None)
+        return evaluation.gain / float(evaluation.weights.sum())
+
+    def evaluate(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        costs: Any = None,
+        *,
+        offers: Any = None,
+        groups: Any = None,
+    ) -> OfferEvaluation:
+        """What the fitted model gains, judged on a new experiment with every offer and the control."""
+        return _with_verdict(self._evaluate(X, y, sample_weight, costs, offers, groups))
+
+    def out_of_fold(
+        self,
+        X: Any,
+        y: Any,
+        cv: Any = 5,
+        sample_weight: Any = None,
+        costs: Any = None,
+        progress: Callable[[int, int], None] | None = None,
+        *,
+        offers: Any = None,
+        groups: Any = None,
+    ) -> OfferEvaluation:
+        """What the model gains when each row is decided by a copy that never saw it. It need not be fitted.
+
+        The other arguments are those of :meth:`csl.CampaignModel.out_of_fold`.
+        """
+        history, names, row_costs = self._read_experiment(X, y, sample_weight, costs, offers)
+        prospects, counted = self._encoded(history.X), history.weights > 0
+        held = hold_out(self, history, prospects, row_costs, cv, groups, progress)
+        _refuse_absent(held.outcomes, names, "the held-out rows")
+        chances, concerns = self._propensities(prospects.only(held.rows), held.outcomes, names)
+        notes = warn_of([*self._on_history(prospects.only(counted), history.only(counted)), *concerns])
+        evaluation = self._evaluation(
+            names, held.outcomes, chances, row_costs[:, held.rows], held.estimates, held.chosen
+        )
+        return _with_verdict(replace(evaluation, notes=notes, **held.circumstances))
+
+    @property
+    def offers_(self) -> tuple[Any, ...]:
+        return self._names[1:]
+
+    def _prices(self, costs: Any = None) -> dict[Any, Any]:
+        prices = dict(by_name(self.contact_cost, "contact_cost", _EXAMPLE))
+        for offer, cost in by_name({} if costs is None else costs, "costs", _EXAMPLE):
+            refuse_unknown("costs", offer, prices, "priced offer")
+            prices[offer] = cost
+        if not np.array_equal(prices.pop(plain(self.control), 0), 0):
+            raise InputError(
+                f"The control, {quoted(self.control)}, has a cost. Leave it out, and give each offer's cost "
+                "over that of the control."
+            )
+        return prices
+
+    def _read_experiment(
+        self, X: Any, y: Any, sample_weight: Any, costs: Any, offers: Any
+    ) -> tuple[History, tuple[Any, ...], Floats]:
+        """The history, the names of the control and the offers, and the costs."""
+        if self.control is None:
+            raise InputError("control is missing. It is what offers holds for those who got nothing.")
+        names = (plain(self.control), *self._prices())
+        history = _with_arms(History.read(X, y, sample_weight), offers, names)
+        if len(names) == 1:
+            raise InputError(f"There is no offer but the control. contact_cost must be like {_EXAMPLE}.")
+        history.refuse_without_gifts()
+        self._check_settings()
+        return history, names, self._costs(history.X, costs, names[1:])
+
+    def _learn_models(self, prospects: Prospects, history: History, seed: int) -> None:
+        assert history.arms is not None
+        trainer = OfferTrainer(prospects, history.weights, seed, self.n_jobs, history.arms)
+        self._response = trainer.chance(history.responded, np.ones(len(history.amounts), bool))
+        self._amount = trainer.amount(history.amounts)
+        self._learn_refunds(trainer, history)
+
+    def _predictions(self, prospects: Prospects, mean_of: MeanOf) -> list[Floats]:
+        return [model.predict(mean_of) for model in (self._response, self._amount, *self._refunds)]
+
+    def _blends(self) -> list[Blend]:
+        models = self._response, self._amount, *self._refunds
+        return [blend for model in models for blend in (model.pooled, *model.corrections)]
+
+    def _revenues(self, estimates: Floats) -> Floats:
+        means = self._margin() * estimates[0] * estimates[1]
+        return means[1:] - means[0]
+
+    def _cost_columns(self) -> list[str]:
+        return [cost for cost in self._prices().values() if isinstance(cost, str)]
+
+    def _prices_of(self, offers: tuple[Any, ...], costs: Any = None) -> dict[Any, Any]:
+        prices = self._prices(costs)
+        for offer in prices:
+            refuse_unknown("contact_cost", offer, offers, "learned offer")
+        if unpriced := [offer for offer in offers if offer not in prices]:
+            raise InputError(f"contact_cost has no cost for the offer {quoted(unpriced[0])}.")
+        return {offer: prices[offer] for offer in offers}
+
+    def _costs(self, X: Any, costs: Any, offers: tuple[Any, ...]) -> Floats:
+        prices = self._prices_of(offers, costs).items()
+        return np.array([costs_in(X, cost, f"contact_cost[{quoted(offer)}]") for offer, cost in prices])
+
+    def _costs_to_predict(self, X: Any, costs: Any) -> Floats:
+        return self._costs(as_table(X), costs, self.offers_)
+
+    def _propensities(
+        self, prospects: Prospects, history: History, names: tuple[Any, ...]
+    ) -> tuple[Floats, list[str]]:
+        return propensities(prospects, history, names, draw_seed(self.random_state), self.n_jobs)
+
+    def _evaluate(
+        self, X: Any, y: Any, sample_weight: Any, costs: Any, offers: Any, groups: Any
+    ) -> OfferEvaluation:
+        prospects = self._read(X)
+        outcomes = _with_arms(History.read(X, y, sample_weight), offers, self._names)
+        row_costs, estimates = self._costs_to_predict(X, costs), self._estimates(prospects)
+        gains = self._revenues(estimates) - row_costs
+        chosen = self._decide_weighted(gains, row_costs, outcomes.weights, top_up=True)
+        chances, concerns = self._propensities(prospects, outcomes, self._names)
+        return replace(
+            self._evaluation(self._names, outcomes, chances, row_costs, estimates, chosen),
+            budget=self.budget,
+            drivers=self._drivers_among(prospects, gains, chosen > 0, outcomes.weights),
+            notes=warn_of([*self._on_outcomes(prospects, outcomes), *concerns], depth=1),
+            _groups=group_codes(groups, len(chosen)),
+        )
+
+    def _evaluation(
+        self,
+        names: tuple[Any, ...],
+        outcomes: History,
+        chances: Floats,
+        costs: Floats,
+        estimates: Floats,
+        chosen: NDArray[np.intp],
+    ) -> OfferEvaluation:
+        # Doubly robust: under the offer that a row got, its prediction is corrected by its error, scaled up
+        # to stand for the rows that did not get it.
+        robust, given = estimates[0] * estimates[1], (outcomes.arms, np.arange(len(chosen)))
+        robust[given] += (outcomes.amounts - robust[given]) / chances
+        return OfferEvaluation(
+            offers=names[1:],
+            control=names[0],
+            chosen=label_array(names)[chosen],
+            weights=outcomes.weights,
+            costs=costs.T,
+            expected_gains=(self._revenues(estimates) - costs).T,
+            estimated_gains=(self._margin() * (robust[1:] - robust[0]) - costs).T,
+        )
+
+
+def _with_arms(history: History, offers: Any, names: tuple[Any, ...]) -> History:
+    if offers is None:
+        raise InputError("offers is missing. Pass offers=, with the offer that each row got, or the control.")
+    labels = Labels.read(offers, len(history.amounts), "offers")
+    if names[0] not in labels.distinct:
+        raise InputError(
+            f"No row is in the control group, {quoted(names[0])}: the offers are {listing(labels.distinct)}."
+            f"{did_you_mean(names[0], labels.distinct)} A gain is measured against people who got nothing."
+        )
+    for offer in labels.distinct:
+        if offer not in names:
+            raise InputError(
+                f"The offer {quoted(offer)}, first in row {labels.first_row(offer)}, has no cost in "
+                f"contact_cost.{did_you_mean(offer, names)}"
+            )
+    history = history._replace(arms=np.array([names.index(each) for each in labels.distinct])[labels.codes])
+    _refuse_absent(history, names, "the experiment")
+    return history
+
+
+def _refuse_absent(history: History, names: tuple[Any, ...], place: str) -> None:
+    assert history.arms is not None
+    for name, weight in zip(names, np.bincount(history.arms, history.weights, len(names)), strict=True):
+        if not weight:
+            kind = "control" if name == names[0] else "offer"
+            raise InputError(
+                f"The {kind} {quoted(name)} has no rows in {place}, so its effect cannot be told."
+            )
+
+
+def _with_verdict(evaluation: OfferEvaluation) -> OfferEvaluation:
+    if verdict := evaluation._verdict():
+        warnings.warn(verdict, NoGainWarning, stacklevel=3)
+    return evaluation

@@ -1,0 +1,56 @@
+"""What the evaluations of a campaign and of several offers share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl.calibration.blend.losses import Floats
+from csl.campaign.drivers import Driver
+from csl.metrics.profits import Interval, total_interval
+from csl.policy.views.wording import money
+
+_BEYOND_CHANCE = 3  # Standard errors.
+_MATERIAL = 0.15  # Of the forecast.
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Outcome:
+    """The circumstances of an evaluation."""
+
+    #: The most that the decisions could spend, or None.
+    budget: float | None = None
+    #: The positions of these rows in X, if the folds did not hold out every row. Otherwise None.
+    rows: NDArray[np.intp] | None = None
+    #: The columns of greatest influence. There are none for estimators of your own.
+    drivers: tuple[Driver, ...] = ()
+    #: The warnings that came with these figures.
+    notes: tuple[str, ...] = ()
+    _groups: NDArray[np.intp] | None = None
+
+    def _interval(self, by_row: Floats, confidence: float) -> Interval:
+        return total_interval(self._independent(by_row), confidence)
+
+    def _independent(self, by_row: Floats) -> Floats:
+        """The totals of the groups, if rows belong together."""
+        if self._groups is None:
+            return by_row
+        return np.bincount(np.unique(self._groups, return_inverse=True)[1], by_row).astype(np.float64)
+
+    def _misses(self, forecasts: Floats, outcomes: Floats, least_variance: float = 0) -> bool:
+        """Whether the rows' outcomes are far from their forecasts, and by more than luck."""
+        errors = self._independent(outcomes - forecasts)
+        luck = _BEYOND_CHANCE * np.sqrt(max(len(errors) * errors.var(), least_variance))
+        return len(errors) > 1 and bool(abs(errors.sum()) > max(luck, _MATERIAL * abs(forecasts.sum())))
+
+    def _on_forecast(self, noun: str, forecast: float, outcome: float) -> list[str]:
+        return [
+            f"The {noun} of {money(outcome)} is far {'below' if outcome < forecast else 'above'} the "
+            f"forecast of {money(forecast)}, by more than chance. The model is stale, or these people are "
+            "unlike those that it learned from. Do not plan by its forecasts: learn it again from a recent "
+            "campaign."
+        ]
+
+    def _affordable(self, cost: float) -> float:
+        """The share of a whole list, at this cost, that the budget would pay for."""
+        return 1.0 if self.budget is None or self.budget >= cost else self.budget / cost

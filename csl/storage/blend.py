@@ -1,0 +1,123 @@
+"""A blend as JSON: how its columns are read, and its curves and trees."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csl._estimator.encoding import Encoding, NumberColumn, TextColumn, implied_schema
+from csl.calibration.blend.additive import Curve
+from csl.calibration.blend.features import columns_of_features, effect_sizes
+from csl.calibration.blend.losses import Loss
+from csl.calibration.blend.model import Blend
+from csl.calibration.blend.trees import N_LEAVES, N_SPLITS, Trees
+from csl.storage import schema
+from csl.storage.fields import Field, savable
+
+_LARGEST_TERM = 1e6  # Scores are logarithms, so a real one is far below this, and no sum can overflow.
+
+
+def encode_encoding(encoding: Encoding) -> dict[str, Any]:
+    described = zip(encoding.columns, encoding.schema, strict=True)
+    return {
+        "schema": [schema.encode(column.name, its_schema) for column, its_schema in described],
+        "columns": [_encode_column(column) for column in encoding.columns],
+    }
+
+
+def _encode_column(column: NumberColumn | TextColumn) -> dict[str, Any]:
+    if isinstance(column, TextColumn):
+        return {"name": savable(column.name), "kind": "text", "levels": list(column.levels)}
+    return {
+        "name": savable(column.name),
+        "kind": "number",
+        "fill": column.fill,
+        "flags_blanks": column.flags_blanks,
+    }
+
+
+def decode_encoding(saved: Field, version: int) -> Encoding:
+    entries = saved["columns"].items()
+    columns = tuple(map(_decode_column, entries))
+    if version == 1:
+        are_dates = (entry["kind"].value == "date" for entry in entries)
+        return Encoding(columns, tuple(map(implied_schema, columns, are_dates)))
+    records = saved["schema"].items(exactly=len(columns))
+    for column, record in zip(columns, records, strict=True):
+        record["column"].choice([column.name])
+        if (record["kind"].value == "category") != isinstance(column, TextColumn):
+            record["kind"].refuse('must be "category" for a text column, and for no other')
+    return Encoding(columns, tuple(map(schema.decode, records)))
+
+
+def _decode_column(saved: Field) -> NumberColumn | TextColumn:
+    name, kind = saved["name"].label(), saved["kind"].choice(("number", "date", "text"))
+    if kind != "text":
+        return NumberColumn(name, saved["fill"].number(), saved["flags_blanks"].flag())
+    levels = tuple(None if level.is_null else level.text() for level in saved["levels"].items())
+    if not levels or len(set(levels)) < len(levels):
+        saved["levels"].refuse("must list at least one category, and none twice")
+    return TextColumn(name, levels)
+
+
+def encode_blend(blend: Blend) -> dict[str, Any]:
+    trees = blend.trees
+    return {
+        "intercept": blend.intercept,
+        "effects": [
+            {"column": column, "values": values.tolist()} for column, values in blend.effects.items()
+        ],
+        "curves": [
+            {
+                "feature": curve.feature,
+                "log_scale": curve.log_scale,
+                "knots": curve.knots.tolist(),
+                "heights": curve.heights.tolist(),
+            }
+            for curve in blend.curves
+        ],
+        "trees": [
+            {"features": features.tolist(), "thresholds": thresholds.tolist(), "leaves": leaves.tolist()}
+            for features, thresholds, leaves in zip(
+                trees.features, trees.thresholds, trees.leaves, strict=True
+            )
+        ],
+    }
+
+
+def decode_blend(saved: Field, loss: Loss, encoding: Encoding) -> Blend:
+    sizes = effect_sizes(encoding)
+    effects = {}
+    for entry in saved["effects"].items():
+        column = entry["column"].integer()
+        if column not in sizes or column in effects:
+            entry["column"].refuse("must be the position of a text column with many categories, given once")
+        effects[column] = entry["values"].numbers(exactly=sizes[column])
+    last_feature = len(columns_of_features(encoding, effects)) - 1
+
+    curves = tuple(_decode_curve(curve, last_feature) for curve in saved["curves"].items())
+    entries = saved["trees"].items()
+    trees = Trees(
+        np.array([tree["features"].integers(0, last_feature, exactly=N_SPLITS) for tree in entries]),
+        np.array([tree["thresholds"].numbers(exactly=N_SPLITS) for tree in entries]),
+        np.array([_terms(tree["leaves"], N_LEAVES) for tree in entries]),
+    )
+    intercept = saved["intercept"].number(-_LARGEST_TERM, _LARGEST_TERM)
+    return Blend(loss, encoding, effects, intercept, curves, trees if entries else Trees.empty())
+
+
+def _decode_curve(saved: Field, last_feature: int) -> Curve:
+    knots = saved["knots"].numbers()
+    if len(knots) < 2 or (knots[1:] <= knots[:-1]).any():
+        saved["knots"].refuse("must be at least two numbers, in increasing order")
+    log_scale = None if saved["log_scale"].is_null else saved["log_scale"].number(least=np.finfo(float).tiny)
+    return Curve(
+        saved["feature"].integer(0, last_feature), log_scale, knots, _terms(saved["heights"], len(knots))
+    )
+
+
+def _terms(saved: Field, length: int) -> NDArray[np.float64]:
+    terms = saved.numbers(exactly=length)
+    if np.abs(terms).max() > _LARGEST_TERM:
+        saved.refuse(f"must be between -{_LARGEST_TERM:g} and {_LARGEST_TERM:g}")
+    return terms
