@@ -1,9 +1,11 @@
-"""The real campaign data that tests, benchmarks and the reproduction share."""
+"""The real campaign data, and a plain model, that tests, benchmarks and the reproduction share."""
 
 import numpy as np
 import pandas as pd
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import KFold
 
+import csl
 from tests.datasets import DATA_DIR
 
 MAILING_COST = 0.68
@@ -33,3 +35,10 @@ def hillstrom():
     people = pd.read_csv(DATA_DIR / "hillstrom" / "hillstrom.csv.gz")
     X = people.drop(columns=["segment", "visit", "conversion", "spend"])
     return X, people["spend"].to_numpy(), people["segment"].to_numpy()
+
+
+def averages(contact_cost=None, **options):
+    """A model whose every estimate can be worked by hand."""
+    return csl.CampaignModel(
+        contact_cost, response_estimator=DummyClassifier(), amount_estimator=DummyRegressor(), **options
+    )

@@ -62,7 +62,7 @@ class CampaignEvaluation(Outcome):
 
     @property
     def misses_forecast(self) -> bool:
-        """Whether the profit is over 15% and three standard errors away from the forecast."""
+        """Whether the profit and the forecast differ by over a quarter and three standard errors."""
         stakes, chances = self.weights * self.contacted, self.probabilities
         # Where no one responded, the outcomes show no spread of their own.
         promised = float((stakes * self.expected_amounts) ** 2 @ (chances * (1 - chances)))

@@ -11,7 +11,7 @@ from csl.metrics.profits import Interval, total_interval
 from csl.policy.views.wording import money
 
 _BEYOND_CHANCE = 3  # Standard errors.
-_MATERIAL = 0.15  # Of the forecast.
+_MATERIAL = 0.25  # Of the greater of the forecast and the outcome.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -41,14 +41,15 @@ class Outcome:
         """Whether the rows' outcomes are far from their forecasts, and by more than luck."""
         errors = self._independent(outcomes - forecasts)
         luck = _BEYOND_CHANCE * np.sqrt(max(len(errors) * errors.var(), least_variance))
-        return len(errors) > 1 and bool(abs(errors.sum()) > max(luck, _MATERIAL * abs(forecasts.sum())))
+        material = _MATERIAL * max(abs(forecasts.sum()), abs(outcomes.sum()))
+        return len(errors) > 1 and bool(abs(errors.sum()) > max(luck, material))
 
     def _on_forecast(self, noun: str, forecast: float, outcome: float) -> list[str]:
         return [
             f"The {noun} of {money(outcome)} is far {'below' if outcome < forecast else 'above'} the "
-            f"forecast of {money(forecast)}, by more than chance. The model is stale, or these people are "
-            "unlike those that it learned from. Do not plan by its forecasts: learn it again from a recent "
-            "campaign."
+            f"forecast of {money(forecast)}, by more than chance. The model may be stale, or learned from "
+            "too few people or from people unlike these. Do not plan by its forecasts until it is learned "
+            "again."
         ]
 
     def _affordable(self, cost: float) -> float:

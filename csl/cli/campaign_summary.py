@@ -112,7 +112,7 @@ def model_summary(model: Any) -> str:
         prices = ", ".join(
             f"{printable(offer)} costs {price(cost)}" for offer, cost in model.contact_cost.items()
         )
-        lines = [f"Offers against the control, {printable(model.control)}: {prices}."]
+        lines = [f"Offers against the control group ({printable(model.control)}): {prices}."]
     else:
         cost = model.contact_cost
         lines = [

@@ -104,14 +104,23 @@ class Contacts:
             note(caveat)
 
     def for_report(self, scored: Scored) -> dict[str, Any]:
-        """The figures, the drivers on this list, and its first rows, each known by its first cell."""
+        """The figures, the drivers on this list, and its first rows."""
         rows, table = scored.ranking()[:_N_SHOWN], scored.table
         decisions = self._added(scored, rows)[0] if len(rows) else []
         told = self._reasons(scored, rows, self._n_reasons or 3) if len(rows) else []
         first_cells = [table.cells(0)[row] for row in rows]
         return self.figures() | {
             "first_column": table.names[0],
-            "best": list(zip(first_cells, decisions, scored.leading_gains[rows], told, strict=True)),
+            "best": list(
+                zip(
+                    map(table.line, rows),
+                    first_cells,
+                    decisions,
+                    scored.leading_gains[rows],
+                    told,
+                    strict=True,
+                )
+            ),
             "drivers": self._model._drivers_among(
                 scored.prospects, scored.gains, scored.chosen > 0, np.ones(len(table))
             ),

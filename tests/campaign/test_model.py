@@ -5,16 +5,15 @@ import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
+from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 import csl
 from csl.exceptions import CslWarning, InputError
-from tests.campaigns import MAILING_COST, kdd98, kdd98_folds
+from tests.campaigns import MAILING_COST, averages, kdd98, kdd98_folds
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -25,13 +24,6 @@ NEW, NEW_AMOUNTS = csl.datasets.make_campaign(10_000, random_state=1)
 @pytest.fixture(scope="module")
 def model():
     return csl.CampaignModel(0.68).fit(X, AMOUNTS)
-
-
-def averages(contact_cost=None, **options):
-    """A model whose every estimate can be worked by hand."""
-    return csl.CampaignModel(
-        contact_cost, response_estimator=DummyClassifier(), amount_estimator=DummyRegressor(), **options
-    )
 
 
 def test_expected_profit_is_probability_times_amount_less_cost():
@@ -77,8 +69,6 @@ def test_out_of_fold_rows_are_decided_by_the_other_folds():
     )
     assert result.expected_profits.tolist() == [7, 7, -1, -1]
     assert (result.profit, result.spend, result.n_responders, calls) == (-2, 6, 2, [(1, 2), (2, 2)])
-    with pytest.raises(InputError, match="exactly once"):
-        averages().out_of_fold(X, AMOUNTS, ShuffleSplit(2))
     with pytest.raises(InputError, match="A fold has no responders"):
         averages().out_of_fold(np.zeros((4, 1)), [0, 4, 0, 0])
 
@@ -155,7 +145,13 @@ def test_a_history_of_only_responders_warns():
     [
         ({}, {"y": [0, None, 0]}, "no responders"),
         ({}, {"sample_weight": [1, 0, 1]}, "no responders"),
-        ({}, {"y": [0, 5, -2]}, "row 2 is -2"),
+        ({}, {"y": [0, -5, -2]}, "no responders: the amount is 0, negative or blank"),
+        ({"response_rate": 1}, {}, "response_rate is 1. It must be between 0 and 1"),
+        ({"response_rate": 0}, {}, "response_rate is 0"),
+        ({"response_rate": 0.1}, {"y": [1, 2, 3]}, "every row responded"),
+        ({"margin": 40}, {}, "margin is 40"),
+        ({"margin": 0}, {}, "margin is 0"),
+        ({"contact_cost": "postage"}, {}, '"postage", which is not a column'),
         ({}, {"y": [0, np.inf, 0]}, "infinite in row 1"),
         ({}, {"y": ["0", "5", "lots"]}, '"lots" in column "y", row 2'),
         ({}, {"y": [0, 5]}, "2 values, and there are 3 rows"),

@@ -15,7 +15,7 @@ import sklearn
 
 import csl
 
-METHODS = ("predict", "predict_proba", "test_cost", "expected_profit", "expected_costs")
+METHODS = ("predict", "predict_proba", "test_cost", "expected_profit", "expected_costs", "expected_gain")
 ERRORS = {("ill", "well"): 300, ("well", "ill"): 100, ("ill", "refer"): 70, ("well", "refer"): 70}
 
 
@@ -52,9 +52,15 @@ def models():
     problem = csl.Problem.from_labels(X[["pain", "smoker"]], y, 2, ERRORS)
     result = csl.solve(problem)
     greedy = csl.GreedyDiagnosticClassifier(prices, ERRORS).fit(X, y)
+    offers = csl.OfferModel({"mail": 0.5, "call": 1}, control="none", budget=20)
+    given = np.array(["none", "mail", "call"])[X.index % 3]
     return {
         "AveragedClassifier": csl.AveragedClassifier().fit(X, y),
         "BinnedClassifier": csl.BinnedClassifier().fit(X, y),
+        "BlendedClassifier": csl.BlendedClassifier().fit(X, y),
+        "CampaignModel-refunds": csl.CampaignModel("postage", margin=0.5, response_rate=0.1)
+        .fit(X.assign(postage=1, donor_id=X.index), np.where(X.index % 9, amounts, -amounts))
+        .set_params(contact_cost=1),
         "CampaignModel": csl.CampaignModel(7).fit(X, amounts),
         "CampaignModel-slides": csl.CampaignModel(7, recipe="slides").fit(X, amounts),
         "CappedLinearRegressor": csl.CappedLinearRegressor().fit(X, gifts),
@@ -79,6 +85,11 @@ def models():
         "DirectDecisionClassifier": csl.DirectDecisionClassifier(error_costs=ERRORS).fit(X, y),
         "GreedyDiagnosticClassifier": greedy,
         "HeckmanRegressor": csl.HeckmanRegressor(outcome_features=["level"]).fit(X, gifts),
+        "HeckmanRegressor-ml": csl.HeckmanRegressor(outcome_features=["level"], method="ml").fit(
+            X, gifts, groups=X.index // 3
+        ),
+        "OfferModel": offers.fit(X, np.where(X.index % 10, amounts, -amounts), offers=given),
+        "OfferEvaluation": offers.out_of_fold(X, amounts, cv=2, offers=given),
         "MetaCostClassifier": csl.MetaCostClassifier(error_costs=ERRORS, n_estimators=3).fit(X, y),
         "MixedNaiveBayes": csl.MixedNaiveBayes().fit(X, y),
         "ProbabilityAttributeRegressor": csl.ProbabilityAttributeRegressor().fit(X, gifts),
@@ -119,7 +130,9 @@ def write_samples(folder):
     for name, model in models().items():
         expected[name] = behaviour(model)  # Before pickling, so that the model holds whatever it caches.
         (folder / f"{name}.pickle.gz").write_bytes(gzip.compress(pickle.dumps(model), mtime=0))
-        if name in ("Policy", "CampaignModel") or name.startswith("DiagnosticClassifier"):
+        if name in ("Policy", "CampaignModel", "CampaignModel-refunds", "OfferModel") or name.startswith(
+            "DiagnosticClassifier"
+        ):
             csl.save(model, folder / f"{name}.json")
     lines = (f" {json.dumps(name)}: {json.dumps(said)}" for name, said in expected.items())
     (folder / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

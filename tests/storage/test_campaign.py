@@ -74,7 +74,11 @@ def test_any_other_model_is_pointed_to_pickle(options, tmp_path):
     ],
 )
 def test_an_edited_model_is_refused(place, value, message, tmp_path):
-    saved = json.loads((SAMPLES / "campaign.model.json").read_text())
+    assert_refused(SAMPLES / "campaign.model.json", place, value, message, tmp_path)
+
+
+def assert_refused(sample, place, value, message, tmp_path):
+    saved = json.loads(sample.read_text())
     holder = saved["model"]
     for key in place[:-1]:
         holder = holder[key]
@@ -82,3 +86,21 @@ def test_an_edited_model_is_refused(place, value, message, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(saved))
     with pytest.raises(ModelFileError, match=message):
         csl.load(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize(
+    "place, value, message",
+    [
+        (["margin"], 0, "margin must be at least"),
+        (["response_rate"], 1, "response_rate must be at most"),
+        (["left_out"], [[0, "level"]], "none twice"),
+        (["profile", 0, "quantiles"], [1, 2], "must have 32"),
+        (["profile", 1, "shares"], [1, 1, 1, 1], "add up to 1"),
+        (["drivers", 0, "column"], "other", "must be one of"),
+        (["offers", 0, "name"], "none", "not the control"),
+        (["offers", 0, "cost"], -1, "cost must be at least 0"),
+        (["response", "corrections"], [], "must have 3"),
+    ],
+)
+def test_edited_offers_are_refused(place, value, message, tmp_path):
+    assert_refused(SAMPLES / "format-6" / "OfferModel.json", place, value, message, tmp_path)

@@ -12,6 +12,8 @@ import sklearn
 import csl
 from tests.storage.released import behaviour, cases
 
+pytestmark = pytest.mark.filterwarnings("ignore:These rows are unlike|33% of the history")
+
 RELEASES = sorted((Path(__file__).parent / "samples").glob("format-*"))
 
 

@@ -50,7 +50,7 @@ class OfferEvaluation(Outcome):
 
     @property
     def misses_forecast(self) -> bool:
-        """Whether the gain is over 15% and three standard errors away from the forecast."""
+        """Whether the gain and the forecast differ by over a quarter and three standard errors."""
         return self._misses(self._of_chosen(self.expected_gains), self._of_chosen(self.estimated_gains))
 
     @property
