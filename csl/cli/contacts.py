@@ -33,7 +33,7 @@ class Scored(NamedTuple):
 
     def ranking(self, *, everyone: bool = False) -> NDArray[np.intp]:
         """The rows to contact, or everyone, with the best prospect first."""
-        order = np.argsort(-self.leading_gains, kind="stable")
+        order = np.lexsort((-self.leading_gains, self.chosen == 0))
         return order if everyone else order[self.chosen[order] > 0]
 
 

@@ -1,4 +1,4 @@
-"""Heckman's errors, clustered by person, beside a bootstrap by person, on all years of the RAND experiment."""
+"""Heckman's errors, clustered by person, beside a bootstrap by person, on the RAND experiment."""
 
 import warnings
 

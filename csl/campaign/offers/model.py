@@ -64,10 +64,11 @@ class OfferModel(ProspectModel):
 
     Examples
     --------
-    Those in town buy anyway, and those in the country only if they are mailed:
+    Half of those in town buy anyway. In the country, half buy if they are mailed, and otherwise none.
 
     >>> X, given = [["town"], ["town"], ["country"], ["country"]] * 50, ["none", "mail"] * 100
-    >>> model = OfferModel({"mail": 1}, control="none").fit(X, [20, 20, 0, 20] * 50, offers=given)
+    >>> amounts = [20, 20, 0, 20, 0, 0, 0, 0] * 25
+    >>> model = OfferModel({"mail": 1}, control="none").fit(X, amounts, offers=given)
     >>> model.predict([["town"], ["country"]]).tolist()
     ['none', 'mail']
     """
