@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
 from csl.calibration.blend.losses import Floats
 from csl.campaign.drivers import Driver
@@ -11,6 +12,7 @@ from csl.metrics.profits import Interval, total_interval
 from csl.policy.views.wording import money
 
 _BEYOND_CHANCE = 3  # Standard errors.
+_FEW_GROUPS = 30
 _MATERIAL = 0.25  # Of the greater of the forecast and the outcome.
 
 
@@ -28,12 +30,22 @@ class Outcome:
     notes: tuple[str, ...] = ()
     _groups: NDArray[np.intp] | None = None
 
-    def _interval(self, by_row: Floats, confidence: float) -> Interval:
-        return total_interval(self._independent(by_row), confidence)
+    def _interval(self, by_row: Floats, confidence: float, least_variance: float = 0) -> Interval:
+        """A bootstrap interval, widened where a bootstrap is known to be too narrow.
+
+        That is with few groups, or with so few responses that the rows show less spread than they must have.
+        """
+        totals = self._independent(by_row)
+        total, low, high = total_interval(totals, confidence)
+        reach = ndtri((1 + confidence) / 2) * np.sqrt(least_variance)
+        if len(totals) < min(len(by_row), _FEW_GROUPS):
+            error = np.sqrt(len(totals) * totals.var(ddof=1))
+            reach = max(reach, stdtrit(len(totals) - 1, (1 + confidence) / 2) * error)
+        return Interval(total, min(low, float(total - reach)), max(high, float(total + reach)))
 
     def _independent(self, by_row: Floats) -> Floats:
-        """The totals of the groups, if rows belong together."""
-        if self._groups is None:
+        """The totals of the groups, if rows belong together and there are several."""
+        if self._groups is None or not np.ptp(self._groups):
             return by_row
         return np.bincount(np.unique(self._groups, return_inverse=True)[1], by_row).astype(np.float64)
 

@@ -84,7 +84,8 @@ def group_codes(groups: Any, n_rows: int) -> Any:
 def _checked_folds(history: History, cv: Any, groups: Any, random_state: Any) -> list[Fold]:
     gave, arms = history.gave, history.arms
     splits = split_rows(cv, history.X, gave if arms is None else 2 * arms + gave, random_state, groups)
-    splits = [(train, test) for train, test in splits if len(test)]
+    rows = np.arange(len(gave))  # A fold may be given as masks.
+    splits = [(rows[train], rows[test]) for train, test in splits if len(test)]
     if not splits:
         raise InputError("cv holds out no rows.")
     for train, test in splits:

@@ -96,7 +96,7 @@ def _by_choice(evaluation: OfferEvaluation) -> list[tuple[Any, ...]]:
             stakes.sum(),
             stakes @ evaluation.costs[:, at],
             stakes @ evaluation.expected_gains[:, at],
-            evaluation._interval(stakes * evaluation.estimated_gains[:, at], 0.95),
+            evaluation._gain_of(evaluation._picks * (np.arange(len(evaluation.offers)) == at)),
         )
         for at, (offer, stakes) in enumerate(
             zip(evaluation.offers, evaluation.weights * evaluation._picks.T, strict=True)

@@ -6,6 +6,7 @@ import warnings
 import lightgbm
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 import csl
 from tests.campaigns import hillstrom
@@ -82,18 +83,23 @@ def gains(seeds=range(5)):
         print_table(f"Share of the greatest possible gain, learned from {n_rows:,} rows", rows)
 
 
+def is_covered_and_warned(shape, n_rows, seed, bias):
+    past = experiment(shape, n_rows, seed, bias)
+    with warnings.catch_warnings(action="ignore"):
+        result = csl.OfferModel(past.costs, control="none").out_of_fold(
+            past.X, past.amounts, offers=past.offers
+        )
+    _, low, high = result.gain_interval()
+    return low <= past.true_gain(result.chosen) <= high, any(
+        "not given at random" in note for note in result.notes
+    )
+
+
 def coverage(n_rows=6000, n_runs=40):
     rows = []
     for shape, bias in [*((shape, 0) for shape in SHAPES), ("smooth", 0.7)]:
-        covered = warned = 0
-        for seed in range(n_runs):
-            past = experiment(shape, n_rows, seed, bias)
-            result = csl.OfferModel(past.costs, control="none").out_of_fold(
-                past.X, past.amounts, offers=past.offers
-            )
-            _, low, high = result.gain_interval()
-            covered += low <= past.true_gain(result.chosen) <= high
-            warned += any("not given at random" in note for note in result.notes)
+        runs = (delayed(is_covered_and_warned)(shape, n_rows, seed, bias) for seed in range(n_runs))
+        covered, warned = np.sum(Parallel(n_jobs=2)(runs), axis=0)
         rows.append(
             {"shape": shape, "at random": "no" if bias else "yes", "covered": covered, "warned": warned}
         )

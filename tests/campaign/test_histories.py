@@ -111,11 +111,16 @@ def test_periods_never_split_a_time(times, expected):
 
 
 @pytest.mark.parametrize("cv", [2, GroupKFold(2)])
-def test_a_group_is_held_out_and_resampled_whole(cv):
-    result = averages(1).out_of_fold(ROWS, [0, 0.5, 4, 20], [([0, 1], [2, 3])], groups=[7, 7, 8, 8])
-    assert result.gain_interval() == (-22, -22, -22)
+def test_a_group_is_held_out_whole(cv):
     result = averages(1).out_of_fold(ROWS, [0, 0, 4, 20], cv, groups=["a", "b", "a", "b"])
     assert result.expected_amounts.tolist() == [20, 4, 20, 4]
+
+
+def test_a_few_groups_give_students_interval():
+    """No one is contacted, which forgoes 3, 5 and 7 in the groups. t is 4.303 with two degrees of freedom."""
+    model = averages().fit(ROWS, [0, 4, 0, 0], costs=[0, 2, 2, 2])
+    result = model.evaluate(np.zeros((6, 1)), [0, 7, 9, 0, 5, 6], costs=2, groups=list("aabbcc"))
+    assert result.gain_interval() == pytest.approx(-15 + np.array([0, -1, 1]) * 4.303 * 12**0.5, abs=0.01)
 
 
 def test_repeated_folds_are_averaged():

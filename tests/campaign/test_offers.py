@@ -61,6 +61,11 @@ def test_the_estimate_is_right_though_the_model_is_wrong(model):
     assert result.misses_forecast
 
 
+def test_a_few_rows_with_no_buyers_prove_nothing(model):
+    with pytest.warns(CslWarning, match="too small to show a gain"):
+        model.evaluate(X[:12], np.zeros(12), offers=GIVEN[:12])
+
+
 def test_margins_weights_and_budgets_count_in_the_estimate(model):
     changed = pickle.loads(pickle.dumps(model)).set_params(margin=0.5, budget=600)
     result = changed.evaluate(X, SPEND, np.full(len(X), 2), offers=GIVEN)

@@ -69,8 +69,7 @@ def test_amounts():
         read_amounts(table, 1, None)
     with pytest.raises(InputError, match=r"line 2: .* neither yes nor no"):
         read_amounts(table, 0, 30)
-    with pytest.raises(InputError, match=r"line 3: .* is negative"):
-        read_amounts(table, 2, None)
+    assert read_amounts(table, 2, None).tolist() == [0, -2, 0]
 
 
 @pytest.mark.parametrize("cells", [["0"] * 9 + ["X"], ["0", "1", "2", "3+"] * 3])

@@ -37,6 +37,8 @@ class OfferEvaluation(Outcome):
     expected_gains: NDArray[np.float64]
     #: [row, offer]: the doubly robust estimate of that gain. It is noisy, and right on average.
     estimated_gains: NDArray[np.float64]
+    # [row, offer]: the variance that the estimate would have if only who responds were uncertain.
+    _least_variances: NDArray[np.float64]
 
     @property
     def gain(self) -> float:
@@ -51,7 +53,8 @@ class OfferEvaluation(Outcome):
     @property
     def misses_forecast(self) -> bool:
         """Whether the gain and the forecast differ by over a quarter and three standard errors."""
-        return self._misses(self._of_chosen(self.expected_gains), self._of_chosen(self.estimated_gains))
+        by_row = self._of_chosen(self.expected_gains), self._of_chosen(self.estimated_gains)
+        return self._misses(*by_row, self._least_variance(self._picks))
 
     @property
     def spend(self) -> float:
@@ -69,11 +72,11 @@ class OfferEvaluation(Outcome):
         With an ``offer``, it is the gain of giving that one to everyone, or under a budget to a random list.
         """
         if offer is None:
-            return self._interval(self._of_chosen(self.estimated_gains), confidence)
+            return self._gain_of(self._picks, confidence)
         refuse_unknown("offer", offer, self.offers, "priced offer")
         at = self.offers.index(offer)
         share = self._affordable(float(self.weights @ self.costs[:, at]))
-        return self._interval(share * self.weights * self.estimated_gains[:, at], confidence)
+        return self._gain_of(share * (np.arange(len(self.offers)) == at), confidence)
 
     def summary(self) -> dict[str, Any]:
         """The main figures, as plain numbers. ``offers`` has those of each offer as the only one."""
@@ -106,6 +109,16 @@ class OfferEvaluation(Outcome):
 
     def _of_chosen(self, by_offer: NDArray[np.float64]) -> NDArray[np.float64]:
         return self.weights * (by_offer * self._picks).sum(axis=1)
+
+    def _gain_of(self, shares: NDArray[Any], confidence: float = 0.95) -> Interval:
+        """Of giving each offer to this share of each row."""
+        by_row = self.weights * (shares * self.estimated_gains).sum(axis=1)
+        return self._interval(by_row, confidence, self._least_variance(shares))
+
+    def _least_variance(self, shares: NDArray[Any]) -> float:
+        # A heavier row may stand for several people, whose luck would partly cancel.
+        unit = self.weights[self.weights > 0].min()
+        return float(unit * self.weights @ (shares**2 * self._least_variances).sum(axis=1))
 
     def _ways(self) -> list[tuple[str, float, float, Interval]]:
         """The model's choice, and each offer as the only one: its name, contacts, spend and gain."""

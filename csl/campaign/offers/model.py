@@ -263,6 +263,9 @@ class OfferModel(ProspectModel):
         # to stand for the rows that did not get it.
         robust, given = estimates[0] * estimates[1], (outcomes.arms, np.arange(len(chosen)))
         robust[given] += (outcomes.amounts - robust[given]) / chances
+        assert outcomes.arms is not None
+        shares = np.bincount(outcomes.arms, outcomes.weights)[:, None] / outcomes.weights.sum()
+        variances = estimates[0] * (1 - estimates[0]) * (self._margin() * estimates[1]) ** 2 / shares
         return OfferEvaluation(
             offers=names[1:],
             control=names[0],
@@ -271,6 +274,7 @@ class OfferModel(ProspectModel):
             costs=costs.T,
             expected_gains=(self._revenues(estimates) - costs).T,
             estimated_gains=(self._margin() * (robust[1:] - robust[0]) - costs).T,
+            _least_variances=(variances[1:] + variances[0]).T,
         )
 
 
