@@ -47,6 +47,8 @@ class History(NamedTuple):
         return float(np.average(self.responded, weights=self.weights / self.weights.max()))
 
     def only(self, rows: NDArray[Any]) -> "History":
+        if rows.dtype == bool and rows.all():
+            return self
         arms = None if self.arms is None else self.arms[rows]
         return History(take_rows(self.X, rows), self.amounts[rows], self.weights[rows], arms)
 

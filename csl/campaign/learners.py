@@ -30,6 +30,8 @@ class Prospects(NamedTuple):
         return table_for(estimator, self.X, self.encoding, self.values)
 
     def only(self, rows: NDArray[Any]) -> "Prospects":
+        if rows.dtype == bool and rows.all():  # A copy of a large history would raise the peak of memory.
+            return self
         return Prospects(take_rows(self.X, rows), self.encoding, take(self.values, rows))
 
     def mean_of(self, blend: Blend) -> Floats:

@@ -37,8 +37,8 @@ def decide(probabilities: Any, costs: Any, *, capacity: Any = None) -> NDArray[A
 
     Returns
     -------
-    ndarray of shape (rows,)
-        The index of each decision, or its name if ``costs`` is a mapping.
+    ndarray
+        The index of each row's decision, or its name if ``costs`` is a mapping.
 
     Examples
     --------
