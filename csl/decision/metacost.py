@@ -60,7 +60,7 @@ class MetaCostClassifier(CostSensitiveClassifier):
         Fitted on the new labels.
     probabilities_ : ndarray of shape (n_rows, n_classes)
         The probability of each of ``classes_`` for the training rows.
-    relabelled_ : ndarray of shape (rows,)
+    relabelled_ : ndarray of shape (n_rows,)
         The new labels.
     classes_ : ndarray
         The sorted classes.

@@ -11,7 +11,8 @@ from csl.calibration.blend.model import fit_response
 from csl.campaign.history import History
 from csl.campaign.learners import Prospects
 
-_BEYOND_CHANCE = 4  # Standard errors.
+# Standard errors, as if rows were independent. Each helps to predict the others, so chance spreads wider.
+_BEYOND_CHANCE = 4
 _LEAST_CHANCE = 0.05  # Of the offer's overall share, so that no one row can swamp an estimate.
 
 
