@@ -66,8 +66,8 @@ class OfferModel(ProspectModel):
     --------
     Half of those in town buy anyway. In the country, half buy if they are mailed, and otherwise none.
 
-    >>> X, given = [["town"], ["town"], ["country"], ["country"]] * 50, ["none", "mail"] * 100
-    >>> amounts = [20, 20, 0, 20, 0, 0, 0, 0] * 25
+    >>> X, given = [["town"], ["town"], ["country"], ["country"]] * 200, ["none", "mail"] * 400
+    >>> amounts = [20, 20, 0, 20, 0, 0, 0, 0] * 100
     >>> model = OfferModel({"mail": 1}, control="none").fit(X, amounts, offers=given)
     >>> model.predict([["town"], ["country"]]).tolist()
     ['none', 'mail']
